@@ -1,6 +1,6 @@
 """Numbers and long texts as every message, table and page writes them."""
 
-from evo_mas.models.call import Usage
+from evo_mas.usage import Usage
 
 
 def usage_text(usage: Usage) -> str:

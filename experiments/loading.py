@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pandas as pd  # type: ignore[import-untyped]
 
-from evo_mas.tasks.settings import TaskSettings
+from evo_mas.config.task import TaskSettings
 from evo_mas.tasks.task import load_task
 from experiments.benchmark.files import table
 

@@ -6,8 +6,8 @@ python -m experiments.references --data FOLDER
 import argparse
 from pathlib import Path
 
+from evo_mas.config.task import TaskSettings
 from evo_mas.sync import gather, run_sync
-from evo_mas.tasks.settings import TaskSettings
 from evo_mas.tasks.task import load_rows
 from experiments.agreement import no_model
 

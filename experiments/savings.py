@@ -4,7 +4,7 @@ from functools import partial
 from statistics import fmean
 from typing import get_args
 
-from evo_mas.search.settings import Saving
+from evo_mas.config.search import Saving
 from experiments.benchmark.command import make_bench, make_parser
 from experiments.benchmark.files import publish, table
 from experiments.benchmark.plots import effects

@@ -8,9 +8,9 @@ from statistics import fmean
 from typing import Any
 
 import evo_mas
-from evo_mas.config import Config, load_config
+from evo_mas.config.task_file import Config, load_config
+from evo_mas.evaluation.evaluator import Evaluator
 from evo_mas.models.gateway import Gateway
-from evo_mas.search.evaluator import Evaluator
 from evo_mas.tasks.task import Task, load_task
 from experiments.benchmark.files import CACHE, IMAGES, RESULTS, cached, publish, table
 from experiments.benchmark.plots import scatter

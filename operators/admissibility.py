@@ -21,7 +21,7 @@ Team = TypeVar("Team", bound=Candidate)
 # (coordinator, agent, executor prompt) -> True, or False or the reason why not
 Predicate = Callable[[str, str, str], bool | str]
 # (old coordinator, new coordinator, agent, executor prompt) -> the executor prompt under the new one
-Transport = Callable[[str, str, str, str], str]
+Carryover = Callable[[str, str, str, str], str]
 
 _KEPT = re.compile(r"<keep>(.*?)</keep>", re.DOTALL)
 
@@ -52,7 +52,7 @@ class Rules:
     frozen: tuple[str, ...] = ()  # agents' names or roles, or COORDINATOR
     rows: RowIndex = field(default_factory=lambda: RowIndex(()))
     predicate: Predicate | None = None
-    transport: Transport | None = None
+    transport: Carryover | None = None
 
     def violation(self, parent: Candidate, child: Candidate) -> str | None:
         """Why `child` may not follow `parent`. Their graphs may differ."""

@@ -7,11 +7,11 @@ import numpy as np
 from genomes.genome import Genome
 from landscape.control import Rates
 from operators.crossover import exchange_agent, structural_crossover
-from operators.examples import inherit_examples, mutate_examples
+from operators.mutation.fewshot import inherit_examples, mutate_examples
+from operators.mutation.role import mutate_model, mutate_role
+from operators.mutation.topology import mutate_topology, radical_mutation
 from operators.rewriting import Ask
-from operators.role_mutation import mutate_model, mutate_role
 from operators.space import SearchSpace
-from operators.topology import mutate_topology, radical_mutation
 
 EXAMPLE_RATE = 0.3
 MODEL_RATE = 0.2

@@ -11,9 +11,9 @@ from landscape.control import FailureMode
 from landscape.front import REGIONS, Bounds, missing_regions, region, widest_gap
 from landscape.points import Point, non_dominated
 from operators.crossover import structural_crossover
+from operators.mutation.topology import add_node, mutate_topology, radical_mutation
 from operators.sampling import latin_hypercube, make_team
 from operators.space import SearchSpace, pick
-from operators.topology import add_node, mutate_topology, radical_mutation
 
 DRAFTS = 8
 Injector = Callable[[Sequence[Genome], Sequence[Point], SearchSpace, np.random.Generator], Genome]

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import TYPE_CHECKING
 
-from evo_mas.audit.paired_rows import score_together
-from evo_mas.audit.settings import AuditSettings
+from evo_mas.config.audit import AuditSettings
 from evo_mas.errors import BudgetSpent, Paused
+from evo_mas.evaluation.paired import score_together
 from evo_mas.store.records import AuditRecord, FinalistAudit, TeamRecord, Verdict
 from evo_mas.tasks.rows import Row
 from genomes.trace import Outcome
@@ -18,7 +18,7 @@ from landscape.bounded_mean import GroupedSample
 from landscape.bounds import finite_class_bound
 
 if TYPE_CHECKING:
-    from evo_mas.search.evaluator import Evaluator
+    from evo_mas.evaluation.evaluator import Evaluator
 
 LEAST_SAVING = 0.05  # a smaller share of the cost is no reason to change teams
 LEAST_GAIN = 0.02  # nobody is told to label rows in order to show less

@@ -10,7 +10,7 @@ from evo_mas.cli.output import note, plain, print_json
 from evo_mas.cli.stopping import pausing
 
 if TYPE_CHECKING:
-    from evo_mas.diagnosis.record import GridRecord, HeadroomRecord
+    from evo_mas.store.diagnosis import GridRecord, HeadroomRecord
 
 
 def diagnose(
@@ -23,7 +23,7 @@ def diagnose(
     """Test cheaply whether a search is worth its cost."""
     from evo_mas.diagnosis import diagnosing
     from evo_mas.diagnosis.wording import diagnosis_sentences
-    from evo_mas.search.running import INTERRUPTED
+    from evo_mas.runs.run import INTERRUPTED
 
     with pausing(INTERRUPTED):
         found = diagnosing.diagnose(task, out, progress=note)

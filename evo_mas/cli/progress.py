@@ -12,7 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from evo_mas.cli.output import note
-from evo_mas.models.settings import BudgetSettings
+from evo_mas.config.models import BudgetSettings
 from evo_mas.search.journal import Progress, Watcher
 
 SECONDS_BETWEEN_LINES = 2

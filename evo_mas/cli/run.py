@@ -25,8 +25,8 @@ def run(
 
     from evo_mas.cli.progress import watching
     from evo_mas.cli.show import show
-    from evo_mas.config import load_config
-    from evo_mas.search import running
+    from evo_mas.config.task_file import load_config
+    from evo_mas.runs import run as running
 
     config = load_config(task)
     interrupt_on_sigterm()
@@ -36,7 +36,7 @@ def run(
 
 
 def _print_estimate(task: Path, as_json: bool) -> None:
-    from evo_mas.search.estimate import estimate
+    from evo_mas.runs.estimate import estimate
 
     found = estimate(task)
     if as_json:

@@ -32,7 +32,7 @@ def study(
         _print_estimate(file, as_json)
         return
 
-    from evo_mas.search.running import INTERRUPTED
+    from evo_mas.runs.run import INTERRUPTED
     from evo_mas.studies import running
 
     interrupt_on_sigterm()

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from evo_mas.errors import RequestRejected
-from evo_mas.models.call import Caller, Message, Reply, Request, Usage
+from evo_mas.models.call import Caller, Message, Reply, Request
 from evo_mas.models.watch import REJECTED
 from evo_mas.runtime.team import Team
 from evo_mas.tasks.metrics.extract import extract_answer
 from evo_mas.tasks.rows import Question
+from evo_mas.usage import Usage
 from genomes.file import GenomeFile
 from genomes.trace import Trace
 

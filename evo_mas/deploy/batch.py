@@ -10,16 +10,16 @@ from typing import Any, Unpack
 from evo_mas.deploy.deployment import Deployment, Endpoints
 from evo_mas.deploy.working import Progress, kept_calls, work_through
 from evo_mas.errors import InputError, Paused
-from evo_mas.models.call import Usage
+from evo_mas.files import located
 from evo_mas.sync import run_sync
 from evo_mas.tables import csv_bytes
 from evo_mas.tasks.columns import Record, lettered_columns, with_options
-from evo_mas.tasks.files import located
 from evo_mas.tasks.formats.grid import Layout
 from evo_mas.tasks.present import to_question
 from evo_mas.tasks.readers import Table, read_table
 from evo_mas.tasks.rows import Question
 from evo_mas.tasks.values import fold, look_up
+from evo_mas.usage import Usage
 from genomes.interface import TaskInterface
 
 _ADDED = ("answer", "reply", "tokens", "failure")

@@ -14,12 +14,12 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
+from evo_mas.config.models import is_loopback
 from evo_mas.deploy.answering import Answer, BoundTeam
 from evo_mas.deploy.chat_protocol import ApiError, ChatRequest, completion, event_stream, parse_request
 from evo_mas.deploy.questions import message_question
 from evo_mas.errors import InputError, Paused
 from evo_mas.models.call import Caller
-from evo_mas.models.settings import is_loopback
 from evo_mas.models.watch import REJECTED
 from evo_mas.sync import cancel
 

@@ -8,20 +8,20 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
+from evo_mas.config.models import BudgetSettings, ModelSettings
 from evo_mas.deploy.answering import BoundTeam
 from evo_mas.deploy.model_choice import ModelChoice, Overrides
 from evo_mas.deploy.teams import check_remap, find_teams
 from evo_mas.errors import InputError
+from evo_mas.models.call_store import CallStore
 from evo_mas.models.gateway import Gateway
-from evo_mas.models.settings import BudgetSettings, ModelSettings
-from evo_mas.store.calls import CallStore
 from evo_mas.tasks.metrics.extract import EXTRACTORS
 from genomes.file import GenomeFile, check_fields
 from genomes.interface import TaskInterface
 from genomes.named import NAMED_TEAMS
 
 if TYPE_CHECKING:
-    from evo_mas.config import Config
+    from evo_mas.config.task_file import Config
 
 LIVE_PATIENCE_SECONDS = 5.0  # someone is waiting for this answer, so an outage is reported, not sat out
 
@@ -110,6 +110,8 @@ class Deployment:
 def _load_config(task: TaskSource | None) -> Config | None:
     if task is None:
         return None
-    from evo_mas.config import load_config  # brings the search's settings, which `load` alone does without
+    from evo_mas.config.task_file import (
+        load_config,  # brings the search's settings, which `load` alone does without
+    )
 
     return load_config(task)

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Unpack
 
-from evo_mas.config import load_config
+from evo_mas.config.models import JUDGE
+from evo_mas.config.task_file import load_config
 from evo_mas.deploy.answering import BoundTeam
 from evo_mas.deploy.deployment import Deployment, TaskSource
 from evo_mas.deploy.model_choice import Overrides
@@ -13,8 +14,8 @@ from evo_mas.deploy.scorecard import Evaluation, Gate, Scorecard
 from evo_mas.deploy.teams import BASELINE
 from evo_mas.deploy.working import Progress, kept_calls, work_through
 from evo_mas.errors import InputError, Paused
-from evo_mas.models.call import JUDGE, Caller
-from evo_mas.search.evaluator import Evaluator
+from evo_mas.evaluation.evaluator import Evaluator
+from evo_mas.models.call import Caller
 from evo_mas.sync import gather, run_sync
 from evo_mas.tasks.rows import Question, Row
 from evo_mas.tasks.task import Task, load_rows

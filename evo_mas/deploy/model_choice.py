@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, TypedDict
 
+from evo_mas.config.models import LOCAL_PREFIX, ModelSettings
+from evo_mas.config.reading import validated
 from evo_mas.errors import InputError
 from evo_mas.models.replicas import Transport
-from evo_mas.models.settings import LOCAL_PREFIX, ModelSettings
-from evo_mas.settings_file import validated
 from genomes.file import GenomeFile
 from genomes.portable import private_entries
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from evo_mas.errors import InputError
-from evo_mas.models.call import Usage
 from evo_mas.tasks.rows import Row
+from evo_mas.usage import Usage
 from genomes.file import GenomeFile
 from genomes.trace import Outcome
 from landscape.audit_statistics import Comparison, interval

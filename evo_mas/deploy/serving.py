@@ -10,10 +10,10 @@ from typing import Any, Unpack
 
 import uvicorn
 
+from evo_mas.config.models import is_loopback
 from evo_mas.deploy.chat_app import Guards, chat_app
 from evo_mas.deploy.deployment import Deployment, Endpoints
 from evo_mas.errors import InputError
-from evo_mas.models.settings import is_loopback
 from evo_mas.sync import run_sync
 
 TOKEN_VARIABLE = "EVO_MAS_TOKEN"

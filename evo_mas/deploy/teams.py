@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from evo_mas.database import DATABASE_FILE
 from evo_mas.errors import InputError
-from evo_mas.store.database import DATABASE_FILE
 from genomes.file import GenomeFile, read_genome_file
 from genomes.interface import TaskInterface
 from genomes.named import NAMED_TEAMS, named_team

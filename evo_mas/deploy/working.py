@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
+from evo_mas.database import open_database
 from evo_mas.errors import BudgetSpent, InputError
-from evo_mas.store.calls import CallStore
-from evo_mas.store.database import open_database
+from evo_mas.models.call_store import CallStore
 
 Item = TypeVar("Item")
 Progress = Callable[[int, int], None]  # rows done, rows in all

@@ -4,26 +4,26 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from evo_mas.audit.paired_rows import score_together
-from evo_mas.cepo.own_system import find_system, prepare_system
-from evo_mas.cepo.system import System
-from evo_mas.config import load_config
+from evo_mas.config.task_file import load_config
+from evo_mas.database import open_database
 from evo_mas.diagnosis import findings
 from evo_mas.diagnosis.lineup import Shape, written_lineup
 from evo_mas.diagnosis.measuring import measure
 from evo_mas.diagnosis.purse import PURPOSE, Purse, hard_cap
-from evo_mas.diagnosis.record import DiagnosisRecord
 from evo_mas.diagnosis.rewording import Rewriter
 from evo_mas.diagnosis.sizing import Size, choose_size
+from evo_mas.evaluation.evaluator import Evaluator
+from evo_mas.evaluation.paired import score_together
+from evo_mas.models.call_store import CallStore
 from evo_mas.models.gateway import Gateway
 from evo_mas.models.replicas import Transport
-from evo_mas.search.evaluator import Evaluator
-from evo_mas.search.preparing import prepare
-from evo_mas.search.running import TaskSource, default_folder
-from evo_mas.search.session import Setup
-from evo_mas.search.workbench import failed
-from evo_mas.store.calls import CallStore
-from evo_mas.store.database import open_database
+from evo_mas.runs.run import TaskSource, default_folder
+from evo_mas.runs.setup import prepare
+from evo_mas.runtime.system.runner import find_system, prepare_system
+from evo_mas.runtime.system.system import System
+from evo_mas.search.coevolve.operator_context import failed
+from evo_mas.search.context import Setup
+from evo_mas.store.diagnosis import DiagnosisRecord
 from evo_mas.store.run_store import RunStore
 from evo_mas.sync import run_sync
 

@@ -5,10 +5,10 @@ from statistics import fmean
 
 import numpy as np
 
-from evo_mas.audit.paired_rows import PairedRows
 from evo_mas.diagnosis.lineup import Lineup, Trial
 from evo_mas.diagnosis.measuring import Measurements
-from evo_mas.diagnosis.record import Advice, CouplingRecord, GridRecord, HeadroomRecord, TrialRecord
+from evo_mas.evaluation.paired import PairedRows
+from evo_mas.store.diagnosis import Advice, CouplingRecord, GridRecord, HeadroomRecord, TrialRecord
 from genomes.genome import Candidate
 from landscape.anova import grid_anova
 from landscape.bounded_mean import group_index

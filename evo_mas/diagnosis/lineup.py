@@ -6,11 +6,11 @@ from itertools import cycle, islice
 
 import numpy as np
 
-from evo_mas.diagnosis.record import Change
 from evo_mas.diagnosis.rewording import Rewriter, Slot, stock_prompt
 from evo_mas.errors import InputError
-from evo_mas.search.session import Setup
+from evo_mas.search.context import Setup
 from evo_mas.search.space import search_space
+from evo_mas.store.diagnosis import Change
 from genomes.genome import Candidate, Genome
 from operators.prompts import executors, with_executors
 from operators.space import SearchSpace

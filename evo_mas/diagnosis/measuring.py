@@ -6,12 +6,12 @@ from statistics import fmean
 
 import numpy as np
 
-from evo_mas.audit.paired_rows import PairedRows
 from evo_mas.diagnosis.lineup import Lineup
 from evo_mas.diagnosis.purse import PURPOSE, Purse
 from evo_mas.diagnosis.sizing import WIDE_SHARE
 from evo_mas.errors import InputError
-from evo_mas.search.evaluator import Evaluator
+from evo_mas.evaluation.evaluator import Evaluator
+from evo_mas.evaluation.paired import PairedRows
 from evo_mas.tasks.rows import Row
 
 FIRST_BATCH = 3

@@ -6,9 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from evo_mas.models.call import Caller, Reply, Request, Usage
-from evo_mas.models.settings import BudgetSettings
-from evo_mas.search.ledger import Ledger, Meter
+from evo_mas.budget.work import Ledger, Meter
+from evo_mas.config.models import BudgetSettings
+from evo_mas.models.call import Caller, Reply, Request
+from evo_mas.usage import Usage
 from landscape.bounded_mean import Floats
 
 PURPOSE = "diagnose"

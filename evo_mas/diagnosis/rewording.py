@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
-from evo_mas.cepo.inputs import load_guidance
+from evo_mas.config.models import OPTIMIZER
 from evo_mas.errors import BudgetSpent, RequestRejected
-from evo_mas.models.call import OPTIMIZER, Caller, Message, Request
-from evo_mas.search.session import Setup
+from evo_mas.models.call import Caller, Message, Request
+from evo_mas.search.cepo.inputs import load_guidance
+from evo_mas.search.context import Setup
 from evo_mas.sync import gather
 from genomes.genome import Candidate
 from genomes.trace import Outcome

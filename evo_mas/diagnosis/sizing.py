@@ -4,14 +4,14 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from evo_mas.budget.planner import SLACK, allowance, times
+from evo_mas.config.models import BudgetSettings
 from evo_mas.diagnosis.lineup import Lineup, Shape, stock_lineup
 from evo_mas.diagnosis.purse import share_of
 from evo_mas.errors import InputError
-from evo_mas.models.call import Usage
-from evo_mas.models.settings import BudgetSettings
-from evo_mas.search.estimate import REASONED_REPLY, SHORT_REPLY, team_usage
-from evo_mas.search.plan import SLACK, allowance, times
-from evo_mas.search.session import Setup
+from evo_mas.runs.estimate import REASONED_REPLY, SHORT_REPLY, team_usage
+from evo_mas.search.context import Setup
+from evo_mas.usage import Usage
 
 SHARES = (0.25, 0.5, 1.0)  # of [budget]; a larger one only if the smaller cannot buy an answer
 WIDE_SHARE = 0.6  # goes to rows that every team meets; the rest takes the best candidates further

@@ -1,7 +1,7 @@
 """A diagnosis in plain sentences, the same for the terminal and the report."""
 
-from evo_mas.diagnosis.record import CouplingRecord, DiagnosisRecord, HeadroomRecord
 from evo_mas.phrases import p_text, points, usage_text
+from evo_mas.store.diagnosis import CouplingRecord, DiagnosisRecord, HeadroomRecord
 
 
 def diagnosis_sentences(diagnosis: DiagnosisRecord) -> list[str]:

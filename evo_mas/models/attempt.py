@@ -5,15 +5,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from evo_mas.models.budget import Budget
+from evo_mas.config.models import ModelSettings
 from evo_mas.models.call import Reply
+from evo_mas.models.call_store import CallStore
 from evo_mas.models.completion import Completion, read_completion
 from evo_mas.models.dialect import Dialect, adapt, refused_part
 from evo_mas.models.faults import Fault, Kind
+from evo_mas.models.hard_cap import Budget
 from evo_mas.models.replicas import Transport
-from evo_mas.models.settings import ModelSettings
 from evo_mas.models.tokens import estimate_prompt_tokens, most_prompt_tokens
-from evo_mas.store.calls import CallStore
 
 
 @dataclass(slots=True)

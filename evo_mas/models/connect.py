@@ -3,12 +3,12 @@
 import asyncio
 from contextlib import AsyncExitStack
 
+from evo_mas.config.models import ModelSettings, check_url
 from evo_mas.errors import InputError
 from evo_mas.models.credentials import api_key, secret_headers
 from evo_mas.models.endpoint import Endpoint
 from evo_mas.models.local import local_server
 from evo_mas.models.replicas import Replicas, Transport
-from evo_mas.models.settings import ModelSettings, check_url
 
 
 async def connect(settings: ModelSettings, closing: AsyncExitStack) -> Transport:

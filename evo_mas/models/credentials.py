@@ -3,8 +3,8 @@
 import os
 from urllib.parse import urlsplit
 
+from evo_mas.config.models import OPENAI_URL, ModelSettings
 from evo_mas.errors import InputError
-from evo_mas.models.settings import OPENAI_URL, ModelSettings
 
 
 def is_openai(url: str) -> bool:

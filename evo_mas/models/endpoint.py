@@ -11,9 +11,9 @@ import httpx2
 import openai
 import orjson
 
+from evo_mas.config.models import ModelSettings, is_loopback
 from evo_mas.models.credentials import is_openai
 from evo_mas.models.faults import Fault, Kind, classify
-from evo_mas.models.settings import ModelSettings, is_loopback
 
 _CONNECT_SECONDS = 10
 # Local servers are often given a word as their key, and a reply may use that word.

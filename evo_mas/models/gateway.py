@@ -8,17 +8,18 @@ from typing import Any
 
 import orjson
 
+from evo_mas.config.models import JUDGE, OPTIMIZER, BudgetSettings, ModelSettings
 from evo_mas.errors import InputError, Paused, RequestRejected
 from evo_mas.models.attempt import Books, Call
-from evo_mas.models.budget import Budget, check_prices
-from evo_mas.models.call import JUDGE, OPTIMIZER, Reply, Request, Usage
-from evo_mas.models.flights import Flights
-from evo_mas.models.ledger import Ledger
+from evo_mas.models.call import Reply, Request
+from evo_mas.models.call_store import CallStore
+from evo_mas.models.hard_cap import Budget, check_prices
+from evo_mas.models.in_flight import InFlight
 from evo_mas.models.replicas import Transport
 from evo_mas.models.service import Service
-from evo_mas.models.settings import BudgetSettings, ModelSettings
+from evo_mas.models.spend import Spend
 from evo_mas.models.watch import REJECTED, Watch
-from evo_mas.store.calls import CallStore
+from evo_mas.usage import Usage
 from genomes.interface import Decoding
 
 PATIENCE_SECONDS = 70.0  # outlasts a per-minute rate limit
@@ -71,10 +72,10 @@ class Gateway:
         self._store = store
         self._transport = transport
         self._patience = PATIENCE_SECONDS if patience is None else patience
-        self._budget = Budget(budget, store.ledger if store else Ledger())
+        self._budget = Budget(budget, store.ledger if store else Spend())
         self._books = Books(self._budget, store, self._notice)
         self._routes: dict[str, _Route] = {}
-        self._flights = Flights()
+        self._flights = InFlight()
         self._closing = AsyncExitStack()
 
     async def __aenter__(self) -> "Gateway":

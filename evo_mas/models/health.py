@@ -5,10 +5,10 @@ import time
 from collections.abc import Callable
 from random import Random
 
+from evo_mas.config.models import ModelSettings
 from evo_mas.errors import InputError, Paused
 from evo_mas.models.attempt import Call, Sender
 from evo_mas.models.faults import Fault, Kind
-from evo_mas.models.settings import ModelSettings
 
 FIRST_BACKOFF = 0.05
 LONGEST_BACKOFF = 8.0

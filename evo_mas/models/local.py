@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
+from evo_mas.config.models import LOCAL_PREFIX
 from evo_mas.errors import InputError
-from evo_mas.models.settings import LOCAL_PREFIX
 
 _CONTEXT_TOKENS = 8192
 _PROMPT_CACHE_MIB = 1024

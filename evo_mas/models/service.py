@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import orjson
 
+from evo_mas.config.models import ModelSettings
 from evo_mas.errors import RequestRejected
 from evo_mas.models.attempt import Books, Call, Sender
 from evo_mas.models.call import Reply
 from evo_mas.models.faults import Fault, Kind
 from evo_mas.models.health import PROBE_TOKENS, Health, backoff
 from evo_mas.models.replicas import Transport
-from evo_mas.models.settings import ModelSettings
 from evo_mas.models.slots import Slots
 
 # Long waits belong to Health, which holds every call back while the service is down.

@@ -1,7 +1,7 @@
 """Notices when a model's replies are useless for a reason that no search can fix."""
 
+from evo_mas.config.models import ModelSettings
 from evo_mas.models.call import Reply
-from evo_mas.models.settings import ModelSettings
 
 REJECTED = "rejected"  # a stored reply's failure when the service always refuses the request
 _ENOUGH = 20

@@ -1,1 +1,1 @@
-"""The run: evaluation, the generation loop and the final choice."""
+"""What both search modes share, and the final choice."""

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Generic
 
-from evo_mas.search.settings import SearchSettings
-from evo_mas.search.standing import Kind, Standing
+from evo_mas.config.search import SearchSettings
+from evo_mas.evaluation.evaluated import Evaluated, Kind
 from genomes.genome import Candidate
 from landscape.front import Bounds, hypervolume
 from landscape.operating_point import knee, operating_point
@@ -18,21 +18,21 @@ NEAR = 0.02  # a dearer team has to gain this much to be worth measuring further
 class Archive(Generic[Kind]):
     def __init__(
         self,
-        members: list[Standing[Kind]],
+        members: list[Evaluated[Kind]],
         rows: int,
         settings: SearchSettings,
-        baseline: Standing[Candidate],
+        baseline: Evaluated[Candidate],
         believed: Mapping[str, float],
     ) -> None:
         """Teams in `believed` go by that accuracy, and the others by their scores."""
         self.members, self.rows, self.believed = members, rows, believed
         self._settings, self._baseline = settings, baseline
 
-    def point(self, member: Standing[Candidate]) -> Point:
+    def point(self, member: Evaluated[Candidate]) -> Point:
         scores, costs, complexity = self.racer(member)
         return Point(float(scores.mean()), float(costs.mean()), complexity)
 
-    def racer(self, member: Standing[Candidate]) -> Racer:
+    def racer(self, member: Evaluated[Candidate]) -> Racer:
         costs = member.costs(self._settings.cost)
         scores = member.scores[: self.rows]
         luck = scores.mean() - self.believed[member.id] if member.id in self.believed else 0.0
@@ -43,18 +43,18 @@ class Archive(Generic[Kind]):
         return {member.id: self.point(member) for member in self.members}
 
     @cached_property
-    def front(self) -> list[Standing[Kind]]:
+    def front(self) -> list[Evaluated[Kind]]:
         """Most accurate first."""
         front = [self.members[position] for position in non_dominated(list(self.points.values()))]
         return sorted(front, key=lambda member: -self.points[member.id].accuracy)
 
     @cached_property
-    def selected(self) -> Standing[Kind]:
+    def selected(self) -> Evaluated[Kind]:
         points = [self.points[member.id] for member in self.front]
         return self.front[operating_point(points, self._settings.tolerance)]
 
     @property
-    def knee(self) -> Standing[Kind]:
+    def knee(self) -> Evaluated[Kind]:
         """Of the front, without teams so poor that anything would look like a bargain beside them."""
         near = [
             member for member in self.front if self.points[member.id].accuracy >= self.best_accuracy * 0.6
@@ -62,7 +62,7 @@ class Archive(Generic[Kind]):
         return (near or self.front)[knee([self.points[member.id] for member in near or self.front])]
 
     @property
-    def simplest(self) -> Standing[Kind]:
+    def simplest(self) -> Evaluated[Kind]:
         """The most accurate of the least complex."""
         return min(self.front, key=lambda member: member.team.complexity)
 
@@ -71,7 +71,7 @@ class Archive(Generic[Kind]):
         return self.points[self.front[0].id].accuracy
 
     @cached_property
-    def feasible(self) -> list[Standing[Kind]]:
+    def feasible(self) -> list[Evaluated[Kind]]:
         """The members at or above the accuracy floor, most accurate first."""
         floor = accuracy_floor(list(self.points.values()), self._settings.tolerance)
         above = [member for member in self.members if self.points[member.id].accuracy >= floor]
@@ -79,13 +79,13 @@ class Archive(Generic[Kind]):
             above, key=lambda member: (-self.points[member.id].accuracy, self.points[member.id].cost)
         )
 
-    def finalists(self, count: int) -> list[Standing[Kind]]:
+    def finalists(self, count: int) -> list[Evaluated[Kind]]:
         """The selected team, then those that luck may have kept from being it."""
         return [self.selected, *(member for member in self.feasible if member is not self.selected)][:count]
 
-    def contenders(self, finalists: int) -> list[Standing[Kind]]:
+    def contenders(self, finalists: int) -> list[Evaluated[Kind]]:
         """The teams worth more rows: the finalists, then the front without its near copies."""
-        distinct: list[Standing[Kind]] = []
+        distinct: list[Evaluated[Kind]] = []
         for member in sorted(self.front, key=lambda member: self.points[member.id].cost):
             point = self.points[member.id]
             rivals = [self.points[other.id] for other in distinct]

@@ -1,35 +1,15 @@
-"""The [constraints] table of a task file, which binds both search modes."""
-
-from __future__ import annotations
+"""The rules that a task's [constraints] set for every change to a team."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated
 
-from pydantic import BaseModel, ConfigDict, Field
-
+from evo_mas.config.task_file import Config
 from evo_mas.errors import InputError
+from evo_mas.tasks.task import Task
 from evo_mas.user_code import load_function
 from genomes.genome import Candidate, Genome, PromptSet
-from operators.admissibility import COORDINATOR, Predicate, Rules, Transport, kept_spans
+from operators.admissibility import COORDINATOR, Carryover, Predicate, Rules, kept_spans
 from operators.copying import RowIndex
 from operators.prompts import executors
-
-if TYPE_CHECKING:
-    from evo_mas.config import Config
-    from evo_mas.tasks.task import Task
-
-Text = Annotated[str, Field(min_length=1)]
-
-
-class ConstraintSettings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-    max_prompt_chars: int | None = Field(None, ge=100)
-    required: list[Text] = []
-    forbidden: list[Text] = []
-    frozen: list[Text] = []
-    admissible: str | None = None  # "file.py:function"
-    transport: str | None = None
 
 
 def make_rules(
@@ -42,7 +22,7 @@ def make_rules(
     """The rules of a run. `keep` holds marked spans from outside the task's prompt file."""
     settings = config.constraints
     predicate: Predicate | None = None
-    transport: Transport | None = None
+    transport: Carryover | None = None
     if settings.admissible:
         predicate = load_function(settings.admissible, config.folder)
     if settings.transport:

@@ -3,18 +3,19 @@
 import math
 from collections.abc import Sequence
 
-from evo_mas.config import Config
+from evo_mas.budget.planner import AUDIT_SHARE, RESCORED, allowance, audit_rows, make_plan, times
+from evo_mas.budget.work import Ledger, Meter
+from evo_mas.config.task_file import Config
 from evo_mas.errors import BudgetSpent
-from evo_mas.models.call import Reply, Request, Usage
+from evo_mas.evaluation.evaluated import Evaluated, Kind
+from evo_mas.models.call import Reply, Request
 from evo_mas.models.gateway import Gateway
 from evo_mas.search.archive import Archive
 from evo_mas.search.journal import Journal
-from evo_mas.search.ledger import Ledger, Meter
-from evo_mas.search.plan import AUDIT_SHARE, RESCORED, allowance, audit_rows, make_plan, times
-from evo_mas.search.standing import Kind, Standing
 from evo_mas.store.records import Plan
 from evo_mas.tasks.rows import Row
 from evo_mas.tasks.task import Task
+from evo_mas.usage import Usage
 from genomes.genome import Candidate
 
 RESCORING_SHARE = 0.1
@@ -24,7 +25,7 @@ SAFETY = 1.5  # audit rows may cost this much more than dev rows did
 class Funds:
     plan: Plan
     dev: Sequence[Row]  # the planned dev rows, less any set aside
-    baseline: Standing[Candidate]  # complete
+    baseline: Evaluated[Candidate]  # complete
 
     def __init__(self, config: Config, task: Task, gateway: Gateway, journal: Journal) -> None:
         self.config, self.settings, self.task = config, config.search, task
@@ -88,10 +89,10 @@ class Funds:
         )
 
     def finishable(
-        self, teams: Sequence[Standing[Kind]], staked: Usage | None = None
-    ) -> list[Standing[Kind]]:
+        self, teams: Sequence[Evaluated[Kind]], staked: Usage | None = None
+    ) -> list[Evaluated[Kind]]:
         """Those of the ranked teams that the budget takes through dev, with the first one's audit."""
-        left, kept = self.total - self.work - self.kept_back - (staked or Usage()), list[Standing[Kind]]()
+        left, kept = self.total - self.work - self.kept_back - (staked or Usage()), list[Evaluated[Kind]]()
         for team in teams:
             missing = len(self.dev) - team.rows
             cost = team.row_cost * missing + (Usage() if kept else self.audit_cost(team.row_cost))

@@ -9,9 +9,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from evo_mas.errors import InputError
-from evo_mas.models.call import Usage
+from evo_mas.evaluation.evaluated import Evaluated
 from evo_mas.models.gateway import DIVERGED, Gateway
-from evo_mas.search.standing import Standing
 from evo_mas.store.records import (
     GenerationRecord,
     LegRecord,
@@ -21,6 +20,7 @@ from evo_mas.store.records import (
     TeamRecord,
 )
 from evo_mas.store.run_store import RunStore
+from evo_mas.usage import Usage
 from genomes.genome import Candidate
 
 
@@ -56,7 +56,7 @@ class Journal:
         self.recorded_jobs = [proposal.job for proposal in proposals if proposal.job is not None]
         self._check_progress()
 
-    def team(self, standing: Standing[Candidate], dev_rows: int) -> None:
+    def team(self, standing: Evaluated[Candidate], dev_rows: int) -> None:
         record = standing.record(dev_rows)
         if known := self.teams.get(record.id):  # a team keeps the lineage of its first appearance
             record = record.model_copy(update=known.model_dump(include={"parents", "operator", "generation"}))
@@ -68,7 +68,7 @@ class Journal:
         self._unwritten.append(ProposalRecord(index=self.proposals, generation=self.generation, **fields))
         self.proposals += 1
 
-    def front(self, front: Sequence[Standing[Candidate]], selected: Standing[Candidate]) -> None:
+    def front(self, front: Sequence[Evaluated[Candidate]], selected: Evaluated[Candidate]) -> None:
         """Only complete teams are ever shown as the front or the choice."""
         complete = [self.teams[member.id] for member in front if self.teams[member.id].complete]
         complete.sort(key=lambda team: (-team.accuracy, team.tokens))
@@ -80,7 +80,7 @@ class Journal:
                 self._unwritten.append(MistakesRecord(id=member.id, outcomes=list(member.mistakes)))
 
     def close_generation(
-        self, front: Sequence[Standing[Candidate]], population: Sequence[Standing[Candidate]], **fields: Any
+        self, front: Sequence[Evaluated[Candidate]], population: Sequence[Evaluated[Candidate]], **fields: Any
     ) -> None:
         record = GenerationRecord(
             index=self.generation,

@@ -1,6 +1,6 @@
 """What a task lets the operators build."""
 
-from evo_mas.config import Config
+from evo_mas.config.task_file import Config
 from evo_mas.tasks.task import Task
 from genomes.genome import WorkedExample
 from genomes.roles import role_pool

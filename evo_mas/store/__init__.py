@@ -1,1 +1,1 @@
-"""A run's folder: its paid calls and its record."""
+"""A run's records."""

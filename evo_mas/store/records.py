@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from evo_mas.models.call import Usage
+from evo_mas.usage import Usage
 from genomes.genome import Genome, PromptSet
 from genomes.interface import Decoding, TaskInterface
 from genomes.trace import Outcome

@@ -4,11 +4,10 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from evo_mas.diagnosis.record import DiagnosisRecord
+from evo_mas.database import is_locked, open_database
 from evo_mas.errors import InputError
-from evo_mas.models.call import Usage
-from evo_mas.store.calls import CallStore
-from evo_mas.store.database import is_locked, open_database
+from evo_mas.models.call_store import CallStore
+from evo_mas.store.diagnosis import DiagnosisRecord
 from evo_mas.store.records import (
     AuditRecord,
     GenerationRecord,
@@ -19,6 +18,7 @@ from evo_mas.store.records import (
     TeamRecord,
 )
 from evo_mas.store.run_store import RunStore
+from evo_mas.usage import Usage
 from genomes.trace import Outcome
 
 

@@ -6,10 +6,10 @@ from typing import TypeVar
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from evo_mas.diagnosis.record import DiagnosisRecord
+from evo_mas.database import Database
 from evo_mas.errors import InputError
 from evo_mas.store import records
-from evo_mas.store.database import Database
+from evo_mas.store.diagnosis import DiagnosisRecord
 from genomes.trace import Score
 
 Record = TypeVar("Record", bound=BaseModel)

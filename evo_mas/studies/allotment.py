@@ -4,14 +4,14 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from evo_mas.config import Config
+from evo_mas.config.models import BudgetSettings
+from evo_mas.config.task_file import Config
 from evo_mas.errors import InputError
-from evo_mas.models.call import Usage
-from evo_mas.models.settings import BudgetSettings
-from evo_mas.search.estimate import REASONED_REPLY, check_budget, team_usage
+from evo_mas.files import located
+from evo_mas.runs.estimate import REASONED_REPLY, check_budget, team_usage
 from evo_mas.studies.cells import Cell
 from evo_mas.studies.settings import StudySettings
-from evo_mas.tasks.files import located
+from evo_mas.usage import Usage
 
 UNITS = ("calls", "tokens", "usd")
 HEADROOM = 2  # on the estimate for a fixed team, whose replies may be longer than guessed

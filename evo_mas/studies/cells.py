@@ -5,18 +5,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from evo_mas.cepo.own_system import find_system
-from evo_mas.config import Config, load_config
+from evo_mas.config.models import BudgetSettings
+from evo_mas.config.reading import read_toml
+from evo_mas.config.task_file import Config, load_config
 from evo_mas.deploy.teams import BASELINE, find_teams, resolve_teams
 from evo_mas.errors import InputError
-from evo_mas.models.budget import check_prices
-from evo_mas.models.settings import BudgetSettings
-from evo_mas.search.preparing import prepare
-from evo_mas.search.session import Setup
-from evo_mas.settings_file import read_toml
+from evo_mas.files import located
+from evo_mas.models.hard_cap import check_prices
+from evo_mas.runs.setup import prepare
+from evo_mas.runtime.system.runner import find_system
+from evo_mas.search.context import Setup
 from evo_mas.studies.references import rebased
 from evo_mas.studies.settings import Layer, StudySettings, Tables, Transfer, as_name, check_names, team_name
-from evo_mas.tasks.files import located
 from genomes.file import check_fields
 from genomes.genome import Candidate, Genome
 from genomes.interface import TaskInterface

@@ -17,8 +17,8 @@ from distributed import Client, KilledWorker, Queue
 from joblib import Parallel, delayed
 from joblib._dask import DaskDistributedBackend
 
+from evo_mas.database import Database, open_database
 from evo_mas.errors import InputError, Paused
-from evo_mas.store.database import Database, open_database
 from evo_mas.studies import remote
 from evo_mas.studies.job import Job, failed_result, stopped_result
 from evo_mas.studies.mirror import apply

@@ -3,11 +3,11 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from evo_mas.models.call import Usage
-from evo_mas.search.estimate import estimate
+from evo_mas.runs.estimate import estimate
 from evo_mas.studies.allotment import UNITS, allot, cell_config, scoring_estimate
 from evo_mas.studies.cells import Cell, list_cells
 from evo_mas.studies.settings import StudySettings, StudySource, load_study
+from evo_mas.usage import Usage
 
 
 @dataclass(frozen=True)

@@ -5,19 +5,19 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from statistics import fmean
 
-from evo_mas.cepo.own_system import find_system, prepare_system
-from evo_mas.cepo.system import System
-from evo_mas.config import Config
+from evo_mas.config.models import BudgetSettings, ModelSettings
+from evo_mas.config.task_file import Config
+from evo_mas.database import Database
 from evo_mas.deploy.working import work_through
 from evo_mas.errors import InputError, Paused
+from evo_mas.evaluation.evaluator import Evaluator
+from evo_mas.models.call_store import CallStore
 from evo_mas.models.gateway import Gateway
-from evo_mas.models.settings import BudgetSettings, ModelSettings
-from evo_mas.search.evaluator import Evaluator
-from evo_mas.search.preparing import prepare
-from evo_mas.search.running import INTERRUPTED, advance
-from evo_mas.search.session import Setup
-from evo_mas.store.calls import CallStore
-from evo_mas.store.database import Database
+from evo_mas.runs.run import INTERRUPTED, advance
+from evo_mas.runs.setup import prepare
+from evo_mas.runtime.system.runner import find_system, prepare_system
+from evo_mas.runtime.system.system import System
+from evo_mas.search.context import Setup
 from evo_mas.store.records import GenerationRecord, RunRecord, TeamRecord
 from evo_mas.store.run_store import RunStore
 from evo_mas.studies.cells import Entry, fitted

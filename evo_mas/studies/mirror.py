@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any, cast
 
-from evo_mas.store.database import Database
+from evo_mas.database import Database
 
 Statements = list[tuple[str, list[Sequence[Any]]]]
 

@@ -6,13 +6,13 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from evo_mas.models.call import Usage
 from evo_mas.studies import tables
 from evo_mas.studies.cells import Cell
 from evo_mas.studies.comparison import Line, compare
 from evo_mas.studies.results import CellFolders, CellResult
 from evo_mas.studies.settings import StudySettings
 from evo_mas.tables import write_csv
+from evo_mas.usage import Usage
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from joblib import Parallel, delayed
 from joblib.externals.loky import BrokenProcessPool
 from joblib.parallel import LokyBackend
 
-from evo_mas.store.database import LOCK_FILE, is_locked, open_database
+from evo_mas.database import LOCK_FILE, is_locked, open_database
 from evo_mas.studies.job import Job, do_job, failed_result, stopped_result
 from evo_mas.studies.results import CellFolders, CellResult
 

@@ -14,8 +14,8 @@ from uuid import uuid4
 
 from distributed import Queue, get_client
 
+from evo_mas.database import DATABASE_FILE, open_database
 from evo_mas.errors import Paused
-from evo_mas.store.database import DATABASE_FILE, open_database
 from evo_mas.studies.job import Job, do_job, failed_result
 from evo_mas.studies.mirror import MirroredDatabase, Statements
 from evo_mas.studies.pool import Finished

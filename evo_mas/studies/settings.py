@@ -9,11 +9,11 @@ from typing import Annotated, Any, Self, TypeAlias
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from evo_mas.config.models import BudgetSettings
+from evo_mas.config.reading import read_toml, validated, with_folder
 from evo_mas.errors import InputError
-from evo_mas.models.settings import BudgetSettings
-from evo_mas.settings_file import read_toml, validated, with_folder
+from evo_mas.files import located
 from evo_mas.spelling import suggest
-from evo_mas.tasks.files import located
 from genomes.named import NAMED_TEAMS
 
 StudySource: TypeAlias = str | PathLike[str] | Mapping[str, Any]

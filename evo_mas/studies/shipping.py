@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 
-from evo_mas.config import Config
+from evo_mas.config.task_file import Config
 from evo_mas.errors import InputError
-from evo_mas.search.session import Setup
+from evo_mas.search.context import Setup
 from evo_mas.studies.references import locate, named_files
 from evo_mas.tasks.columns import layout_of
 from evo_mas.tasks.readers import read_source

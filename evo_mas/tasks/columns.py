@@ -7,10 +7,10 @@ from itertools import product, takewhile
 from string import ascii_lowercase
 from typing import Any
 
+from evo_mas.config.task import TaskSettings
 from evo_mas.errors import InputError
 from evo_mas.spelling import suggest
 from evo_mas.tasks.formats.grid import Layout
-from evo_mas.tasks.settings import TaskSettings
 from evo_mas.tasks.values import as_list, fold, is_blank, look_up
 
 Record = Mapping[str, Any]

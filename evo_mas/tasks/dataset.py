@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from evo_mas.config.task import TaskSettings
 from evo_mas.errors import InputError
+from evo_mas.files import located, read_text
 from evo_mas.tasks.columns import Columns, Record, choose_columns, with_options
-from evo_mas.tasks.files import located, read_text
 from evo_mas.tasks.formats.json_rows import parse_json
 from evo_mas.tasks.golds import GoldReader, accepted_answers, gold_reader, readable
 from evo_mas.tasks.identity import RowIds, with_joined_groups
@@ -18,7 +19,6 @@ from evo_mas.tasks.metrics.registry import Metric, make_metric
 from evo_mas.tasks.present import present
 from evo_mas.tasks.readers import Table
 from evo_mas.tasks.rows import Row
-from evo_mas.tasks.settings import TaskSettings
 from evo_mas.tasks.values import as_text, look_up
 from genomes.interface import TaskInterface
 

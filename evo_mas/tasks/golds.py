@@ -7,8 +7,8 @@ from functools import lru_cache, partial
 from string import ascii_uppercase as LETTERS
 from typing import Any
 
+from evo_mas import limits
 from evo_mas.errors import InputError
-from evo_mas.tasks import limits
 from evo_mas.tasks.columns import Columns, Record
 from evo_mas.tasks.formats.json_rows import parse_json
 from evo_mas.tasks.labels import label_speller

@@ -8,9 +8,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from evo_mas import limits
 from evo_mas.errors import InputError
-from evo_mas.tasks import limits
-from evo_mas.tasks.files import located, read_bytes
+from evo_mas.files import located, read_bytes
 
 _FORMATS = ("PNG", "JPEG", "WEBP", "GIF")  # what OpenAI-compatible services take
 

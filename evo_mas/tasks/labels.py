@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
 from functools import cache
 
+from evo_mas import limits
 from evo_mas.errors import InputError
 from evo_mas.spelling import suggest
-from evo_mas.tasks import limits
 from evo_mas.tasks.metrics.read_label import label_key
 
 log = logging.getLogger(__name__)

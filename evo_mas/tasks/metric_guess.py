@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from evo_mas.tasks import limits
+from evo_mas import limits
 from evo_mas.tasks.columns import Columns, Record, holds_tests
 from evo_mas.tasks.golds import LETTER, accepted_answers
 from evo_mas.tasks.values import as_text, fold, look_up

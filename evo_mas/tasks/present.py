@@ -6,8 +6,8 @@ from pathlib import Path
 from string import ascii_uppercase as LETTERS
 from typing import Any
 
+from evo_mas import limits
 from evo_mas.errors import InputError
-from evo_mas.tasks import limits
 from evo_mas.tasks.images import ImageShelf
 from evo_mas.tasks.rows import Question
 from evo_mas.tasks.values import as_list, as_text, look_up

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from evo_mas.config.reading import validated
+from evo_mas.config.task import METRICS, TaskSettings
 from evo_mas.errors import InputError
-from evo_mas.settings_file import validated
 from evo_mas.tasks.columns import (
     Columns,
     UnknownColumns,
@@ -21,9 +22,7 @@ from evo_mas.tasks.columns import (
 )
 from evo_mas.tasks.dataset import Dataset, build_dataset
 from evo_mas.tasks.metric_guess import share
-from evo_mas.tasks.metrics.registry import METRICS
 from evo_mas.tasks.readers import Table, read_table
-from evo_mas.tasks.settings import TaskSettings
 from evo_mas.tasks.values import as_text, fold, is_blank
 
 DEFAULT_MODEL = "gpt-5-mini"

@@ -7,9 +7,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from evo_mas import limits
 from evo_mas.errors import InputError
-from evo_mas.tasks import limits
-from evo_mas.tasks.files import located, read_bytes, read_text
+from evo_mas.files import located, read_bytes, read_text
 from evo_mas.tasks.formats.delimited import delimited_cells
 from evo_mas.tasks.formats.grid import Layout, Numbered, grid_records
 from evo_mas.tasks.formats.json_rows import json_records

@@ -6,9 +6,9 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TypeVar
 
+from evo_mas.config.task import SPLITS, SplitSettings
 from evo_mas.errors import InputError
 from evo_mas.tasks.rows import Row
-from evo_mas.tasks.settings import SPLITS, SplitSettings
 
 log = logging.getLogger(__name__)
 

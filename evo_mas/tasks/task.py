@@ -8,16 +8,16 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from evo_mas.config.task import SPLITS, TaskSettings
 from evo_mas.errors import InputError
+from evo_mas.files import located, read_text
 from evo_mas.tasks.columns import layout_of
 from evo_mas.tasks.dataset import Dataset, build_dataset
-from evo_mas.tasks.files import located, read_text
 from evo_mas.tasks.identity import data_hash
 from evo_mas.tasks.labels import joined_labels
 from evo_mas.tasks.metrics.registry import Metric
 from evo_mas.tasks.readers import Table, read_source
 from evo_mas.tasks.rows import Row
-from evo_mas.tasks.settings import SPLITS, TaskSettings
 from evo_mas.tasks.splits import split_rows
 from genomes.interface import TaskInterface
 

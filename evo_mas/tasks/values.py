@@ -11,9 +11,9 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
+from evo_mas import limits
 from evo_mas.errors import InputError
 from evo_mas.phrases import encodable
-from evo_mas.tasks import limits
 
 _LIST_OF_STRINGS = re.compile(r"""\s*\[\s*["'].*["']\s*\]\s*""", re.DOTALL)
 _STRING_LITERAL = re.compile(r"""('(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?)\s*,?""")

@@ -6,7 +6,7 @@ from typing import Any
 
 import gepa
 
-from evo_mas.search.evaluator import Evaluator
+from evo_mas.evaluation.evaluator import Evaluator
 from evo_mas.tasks.rows import Row
 from experiments.benchmark.trial import Result, Scored, direct_caller, judge, loaded_task
 from experiments.simulator.service import Simulator

@@ -7,8 +7,8 @@ import dspy
 from dspy.adapters.base import Prompt
 from dspy.lm15 import Message
 
+from evo_mas.config.models import ModelSettings
 from evo_mas.models.local import local_server
-from evo_mas.models.settings import ModelSettings
 from evo_mas.tasks.task import Task
 from genomes.genome import Agent, Genome, WorkedExample
 

@@ -4,8 +4,8 @@ import asyncio
 
 import numpy as np
 
-from evo_mas.search.evaluator import Evaluator
-from evo_mas.search.plan import PAPER_INITIAL
+from evo_mas.budget.planner import PAPER_INITIAL
+from evo_mas.evaluation.evaluator import Evaluator
 from evo_mas.search.space import search_space
 from experiments.benchmark.trial import Result, Scored, direct_caller, judge, loaded_task
 from experiments.simulator.service import Simulator

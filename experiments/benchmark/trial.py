@@ -9,7 +9,7 @@ import numpy as np
 from pymoo.indicators.hv import HV
 
 import evo_mas
-from evo_mas.config import Config, load_config
+from evo_mas.config.task_file import Config, load_config
 from evo_mas.models.call import Caller, Reply, Request
 from evo_mas.tasks.task import Task, load_task
 from experiments.simulator.service import Simulator

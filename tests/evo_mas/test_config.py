@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from evo_mas.config import load_config
+from evo_mas.config.models import JUDGE, OPTIMIZER
+from evo_mas.config.task_file import load_config
 from evo_mas.errors import InputError
-from evo_mas.models.call import JUDGE, OPTIMIZER
 from evo_mas.user_code import load_function
 
 TASK = '[task]\ndata = "rows.csv"\n'

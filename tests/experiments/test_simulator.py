@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from evo_mas.config import load_config
+from evo_mas.config.task_file import load_config
+from evo_mas.evaluation.evaluator import Evaluator
 from evo_mas.models.gateway import Gateway
-from evo_mas.search.evaluator import Evaluator
 from evo_mas.tasks.task import load_task
 from experiments.simulator.service import Simulator
 from experiments.simulator.task import write_task

@@ -7,7 +7,7 @@ import aiohttp
 import openai
 import pytest
 
-from evo_mas.config import load_config
+from evo_mas.config.task_file import load_config
 from experiments.simulator.server import Faults, Server
 from experiments.simulator.service import Simulator
 from experiments.simulator.worlds import LARGE, TUNING

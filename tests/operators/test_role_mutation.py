@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from genomes.roles import Role
-from operators.role_mutation import fits_role, mutate_role
+from operators.mutation.role import fits_role, mutate_role
 from tests.support.spaces import SPACE, assert_valid, cases, chain
 
 CRITIC = Role("Critic", "You are the Critic. Check it all.", duty="check")

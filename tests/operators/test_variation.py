@@ -10,11 +10,18 @@ from genomes.roles import STYLES
 from landscape.control import Rates
 from operators.breeding import breed
 from operators.crossover import anchors, exchange_agent, structural_crossover
-from operators.examples import MOST_EXAMPLES, inherit_examples, mutate_examples
+from operators.mutation.fewshot import MOST_EXAMPLES, inherit_examples, mutate_examples
+from operators.mutation.role import mutate_model
+from operators.mutation.topology import (
+    EDITS,
+    add_edge,
+    mutate_topology,
+    radical_mutation,
+    remove_edge,
+    remove_node,
+)
 from operators.repair import repair, repaired
-from operators.role_mutation import mutate_model
 from operators.sampling import latin_hypercube, pattern_edges
-from operators.topology import EDITS, add_edge, mutate_topology, radical_mutation, remove_edge, remove_node
 from tests.support.spaces import POOL, SPACE, assert_valid, cases, chain
 
 CASES = 120

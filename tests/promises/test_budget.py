@@ -6,10 +6,10 @@ import random
 import pytest
 
 import evo_mas
+from evo_mas.budget.planner import AUDIT_SHARE
 from evo_mas.errors import InputError
-from evo_mas.models.call import Usage
-from evo_mas.models.ledger import Ledger
-from evo_mas.search.plan import AUDIT_SHARE
+from evo_mas.models.spend import Spend
+from evo_mas.usage import Usage
 from experiments.kills import result_of
 from tests.support.endpoint import Endpoint, last_message, metered
 from tests.support.runs import CONCURRENCY, Trial
@@ -83,7 +83,7 @@ def test_the_judge_the_optimizer_and_the_audit_share_one_budget(trial):
 
 @pytest.mark.parametrize("protocol", ["efficient", "paper"])
 def test_a_time_limit_ends_with_an_audit_even_when_the_service_slows_down(trial, protocol, monkeypatch):
-    monkeypatch.setattr(Ledger, "seconds", property(lambda _: clock[0]))
+    monkeypatch.setattr(Spend, "seconds", property(lambda _: clock[0]))
     clock = [0.0]
 
     async def transport(body):

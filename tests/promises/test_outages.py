@@ -3,7 +3,7 @@
 import pytest
 
 import evo_mas
-from evo_mas.config import load_config
+from evo_mas.config.task_file import load_config
 from evo_mas.models import gateway
 from evo_mas.tasks.task import load_task
 from experiments.kills import result_of

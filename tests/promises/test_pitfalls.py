@@ -3,9 +3,9 @@
 import asyncio
 
 import evo_mas
-from evo_mas.config import load_config
+from evo_mas.config.task_file import load_config
+from evo_mas.evaluation.evaluator import Evaluator
 from evo_mas.models.call import Reply
-from evo_mas.search.evaluator import Evaluator
 from evo_mas.tasks.task import load_task
 from experiments.simulator.tickets import TICKET
 from tests.support.endpoint import completion, last_message, metered

@@ -8,10 +8,10 @@ import signal
 import pytest
 
 import evo_mas
+from evo_mas.budget.planner import make_plan
+from evo_mas.database import open_database
 from evo_mas.errors import InputError
 from evo_mas.search import funds
-from evo_mas.search.plan import make_plan
-from evo_mas.store.database import open_database
 from evo_mas.store.run_store import RunStore
 from experiments.kills import result_of
 from experiments.simulator.server import Server
@@ -21,7 +21,7 @@ from tests.support.runs import CONCURRENCY, run_until_signal
 @pytest.fixture(scope="module")
 def processes():
     context = multiprocessing.get_context("forkserver")  # imports the product once for all kills
-    context.set_forkserver_preload(["tests.support.runs", "evo_mas.search.running"])
+    context.set_forkserver_preload(["tests.support.runs", "evo_mas.runs.run"])
     return context
 
 

@@ -7,9 +7,9 @@ import threading
 import pytest
 
 import evo_mas
+from evo_mas.database import open_database
 from evo_mas.errors import InputError, Paused
-from evo_mas.search import running
-from evo_mas.store.database import open_database
+from evo_mas.runs import run as running
 from experiments.kills import result_of
 from genomes.file import read_genome_file
 from tests.support.endpoint import Endpoint, error

@@ -8,8 +8,8 @@ from contextlib import closing
 import pytest
 
 import evo_mas
+from evo_mas.database import FORMAT_VERSION
 from evo_mas.report.page import write_report
-from evo_mas.store.database import FORMAT_VERSION
 from genomes.file import read_genome_file
 from tests.support.stored_run import FIXTURES
 

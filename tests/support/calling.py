@@ -3,11 +3,11 @@
 import asyncio
 from contextlib import asynccontextmanager
 
+from evo_mas.config.models import ModelSettings
+from evo_mas.database import open_database
 from evo_mas.models.call import Request
+from evo_mas.models.call_store import CallStore
 from evo_mas.models.gateway import Gateway
-from evo_mas.models.settings import ModelSettings
-from evo_mas.store.calls import CallStore
-from evo_mas.store.database import open_database
 
 
 def question(text="hello", model="", **options):

@@ -10,7 +10,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from evo_mas.store.database import DATABASE_FILE, FORMAT_VERSION
+from evo_mas.database import DATABASE_FILE, FORMAT_VERSION
 from tests.support.runs import Trial
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"

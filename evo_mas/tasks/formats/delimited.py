@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
+from evo_mas import limits
 from evo_mas.errors import InputError
-from evo_mas.tasks import limits
 from evo_mas.tasks.formats.grid import SAMPLE_ROWS, Cells
 
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\n')  # Excel's way to name the separator

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
+from evo_mas import limits
 from evo_mas.errors import InputError
-from evo_mas.tasks import limits
 from evo_mas.tasks.values import as_text, fold, is_blank
 
 Cells = tuple[int, Sequence[Any]]

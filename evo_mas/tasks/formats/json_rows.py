@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
 
+from evo_mas import limits
 from evo_mas.errors import InputError
-from evo_mas.tasks import limits
 from evo_mas.tasks.formats.grid import Numbered
 
 _VISIBLE = re.compile(r"[^\s\ufeff]")  # files joined with `cat` keep their byte-order marks

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from evo_mas import limits
 from evo_mas.errors import InputError
-from evo_mas.tasks import limits
 from evo_mas.tasks.formats.memory import memory_rows
 
 

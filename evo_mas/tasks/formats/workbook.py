@@ -11,9 +11,9 @@ from typing import Any
 import openpyxl
 from openpyxl.utils import column_index_from_string
 
+from evo_mas import limits
 from evo_mas.errors import InputError
 from evo_mas.spelling import suggest
-from evo_mas.tasks import limits
 from evo_mas.tasks.formats.grid import SAMPLE_ROWS, Cells
 from evo_mas.tasks.values import as_text, is_blank
 

@@ -2,8 +2,9 @@
 
 import re
 
+from evo_mas.config.models import JUDGE
 from evo_mas.errors import InputError
-from evo_mas.models.call import JUDGE, Caller, Message, Request
+from evo_mas.models.call import Caller, Message, Request
 from evo_mas.phrases import clipped
 from evo_mas.tasks.metrics.metric import UNREADABLE, Metric, accepted
 from evo_mas.tasks.metrics.statements import without_reasoning

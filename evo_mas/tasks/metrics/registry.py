@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from evo_mas.config.task import METRICS
 from evo_mas.errors import InputError
 from evo_mas.spelling import suggest
 from evo_mas.tasks.metrics.custom import Custom
@@ -12,9 +13,7 @@ from evo_mas.tasks.metrics.matching import F1, Choice, Exact, Label, Number
 from evo_mas.tasks.metrics.metric import Metric
 from evo_mas.user_code import load_function
 
-__all__ = ["METRICS", "Metric", "make_metric"]
-
-METRICS = ("label", "choice", "number", "math", "exact", "f1", "json", "judge", "code")
+__all__ = ["Metric", "make_metric"]
 
 
 def make_metric(

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from evo_mas.config.models import JUDGE
 from evo_mas.errors import InputError
-from evo_mas.models.call import JUDGE, Reply, Request
+from evo_mas.models.call import Reply, Request
 from evo_mas.sync import run_sync
 from evo_mas.tasks.metrics.registry import make_metric
 from evo_mas.tasks.rows import Question, Row
@@ -42,9 +43,9 @@ def score(metric: str | Callable[..., Any], reply: str | None, gold: Any, **opti
 
 
 async def _ask(judge: Mapping[str, Any], request: Request) -> Reply:
+    from evo_mas.config.models import ModelSettings
+    from evo_mas.config.reading import validated
     from evo_mas.models.gateway import Gateway
-    from evo_mas.models.settings import ModelSettings
-    from evo_mas.settings_file import validated
 
     async with Gateway({JUDGE: validated(ModelSettings, dict(judge))}) as gateway:
         return await gateway.call(request)

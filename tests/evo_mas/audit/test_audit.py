@@ -7,12 +7,12 @@ import pytest
 
 from evo_mas.audit.audit import audit
 from evo_mas.audit.wording import audit_sentences
-from evo_mas.config import load_config
+from evo_mas.config.task_file import load_config
+from evo_mas.database import open_database
 from evo_mas.errors import BudgetSpent
+from evo_mas.evaluation.evaluator import Evaluator
+from evo_mas.models.call_store import CallStore
 from evo_mas.models.gateway import Gateway
-from evo_mas.search.evaluator import Evaluator
-from evo_mas.store.calls import CallStore
-from evo_mas.store.database import open_database
 from evo_mas.store.records import TeamRecord
 from evo_mas.tasks.task import load_task
 from genomes.genome import Agent, Genome

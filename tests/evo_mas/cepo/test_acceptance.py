@@ -8,11 +8,11 @@ from types import SimpleNamespace
 import pytest
 
 import evo_mas
-from evo_mas.cepo.search import cepo_search
-from evo_mas.config import load_config
-from evo_mas.models.call import Usage
-from evo_mas.search.session import Session
+from evo_mas.config.task_file import load_config
+from evo_mas.search.cepo.search import cepo_search
+from evo_mas.search.context import Session
 from evo_mas.tasks.rows import Question, Row
+from evo_mas.usage import Usage
 from genomes.genome import PromptSet
 from genomes.interface import TaskInterface
 from genomes.trace import Outcome, Score, Trace

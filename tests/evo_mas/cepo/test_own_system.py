@@ -11,7 +11,7 @@ import pytest
 import tomli_w
 
 import evo_mas
-from evo_mas.config import load_config
+from evo_mas.config.task_file import load_config
 from evo_mas.errors import InputError, Paused
 from tests.support.endpoint import Endpoint, error, metered
 from tests.support.parcels import Parcels, parcel_task, respond, sort

@@ -5,10 +5,10 @@ import random
 import pytest
 
 import evo_mas
-from evo_mas.cepo.lineup import Lineup
-from evo_mas.cepo.schedule import plan_turns, thin
-from evo_mas.cepo.settings import CepoSettings
+from evo_mas.config.cepo import CepoSettings
 from evo_mas.errors import InputError, Paused
+from evo_mas.search.cepo.fixed_team import Lineup
+from evo_mas.search.cepo.schedule import plan_turns, thin
 from genomes.file import GenomeFile, write_genome_file
 from genomes.genome import Agent, Genome
 from genomes.interface import TaskInterface

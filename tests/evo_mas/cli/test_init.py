@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 import evo_mas
 from evo_mas.cli.app import app
-from evo_mas.config import load_config
+from evo_mas.config.task_file import load_config
 from evo_mas.tasks.task import load_task
 
 TESTS = "def check(candidate):\n    assert candidate() == 1"

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import evo_mas
-from evo_mas.config import load_config
+from evo_mas.config.task_file import load_config
 from evo_mas.errors import InputError, Paused
 from evo_mas.tasks.task import load_rows
 from genomes.document import Provenance

@@ -7,7 +7,7 @@ import jsonschema
 import pytest
 
 import evo_mas
-from evo_mas.config import load_config
+from evo_mas.config.task_file import load_config
 from evo_mas.deploy.choosing import Choice
 from evo_mas.store.records import TeamRecord
 from evo_mas.tasks.task import load_task

@@ -9,7 +9,7 @@ from statsmodels.stats.anova import AnovaRM
 
 import evo_mas
 from evo_mas.cli import app
-from evo_mas.config import load_config
+from evo_mas.config.task_file import load_config
 from evo_mas.diagnosis.wording import diagnosis_sentences
 from evo_mas.errors import InputError, Paused
 from evo_mas.tasks.task import load_task

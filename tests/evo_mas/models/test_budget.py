@@ -7,12 +7,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from evo_mas.config.models import OPTIMIZER, BudgetSettings, ModelSettings
+from evo_mas.database import open_database
 from evo_mas.errors import BudgetSpent, InputError
-from evo_mas.models.call import OPTIMIZER, Reply, Usage
+from evo_mas.models.call import Reply
+from evo_mas.models.call_store import CallStore
 from evo_mas.models.gateway import Gateway
-from evo_mas.models.settings import BudgetSettings, ModelSettings
-from evo_mas.store.calls import CallStore
-from evo_mas.store.database import open_database
+from evo_mas.usage import Usage
 from tests.support.calling import call_all, model_at, question, questions, stored_gateway, until
 from tests.support.endpoint import STALL, Endpoint, completion, last_message
 
@@ -99,7 +100,7 @@ def test_a_money_cap_needs_prices_for_every_model_that_can_cost_money():
 
 KILLED = """
 import sys
-from evo_mas.models.settings import ModelSettings
+from evo_mas.config.models import ModelSettings
 from tests.support.calling import call_all, questions
 model = ModelSettings(name="m", base_url=sys.argv[2], concurrency=3, max_tokens=1000)
 call_all(sys.argv[1], {"m": model}, questions(10))

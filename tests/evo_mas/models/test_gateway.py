@@ -3,12 +3,13 @@ from dataclasses import replace
 
 import pytest
 
+from evo_mas.config.models import JUDGE, OPTIMIZER
+from evo_mas.database import open_database
 from evo_mas.errors import InputError
-from evo_mas.models import flights
-from evo_mas.models.call import JUDGE, OPTIMIZER, Request
+from evo_mas.models import in_flight
+from evo_mas.models.call import Request
+from evo_mas.models.call_store import CallStore
 from evo_mas.models.gateway import Gateway
-from evo_mas.store.calls import CallStore
-from evo_mas.store.database import open_database
 from tests.support.calling import call_all, model_at, question, questions, stored_gateway, until
 from tests.support.endpoint import STALL, Endpoint
 
@@ -90,7 +91,7 @@ def test_stopping_keeps_calls_on_the_wire_and_sends_no_others(tmp_path):
 
 
 def test_a_call_that_outlasts_the_stop_is_charged(tmp_path, monkeypatch):
-    monkeypatch.setattr(flights, "DRAIN_SECONDS", 0.01)
+    monkeypatch.setattr(in_flight, "DRAIN_SECONDS", 0.01)
 
     async def main():
         async with stored_gateway(tmp_path, model_at(endpoint, max_tokens=500)) as gateway:

@@ -6,10 +6,9 @@ import random
 import pytest
 from aiohttp import web
 
+from evo_mas.config.models import OPTIMIZER, ModelSettings
 from evo_mas.errors import InputError, Paused, RequestRejected
-from evo_mas.models.call import OPTIMIZER
 from evo_mas.models.gateway import Gateway
-from evo_mas.models.settings import ModelSettings
 from tests.support.calling import call_all, model_at, question, questions, stored_gateway
 from tests.support.endpoint import RESET, Endpoint, error, last_message
 

@@ -2,9 +2,9 @@ import pytest
 from aiohttp import web
 from pydantic import ValidationError
 
+from evo_mas.config.models import OPENAI_URL, ModelSettings
 from evo_mas.errors import InputError
 from evo_mas.models.credentials import api_key
-from evo_mas.models.settings import OPENAI_URL, ModelSettings
 from tests.support.calling import call_all, model_at, question
 from tests.support.endpoint import Endpoint, error
 

@@ -6,10 +6,10 @@ import urllib.request
 
 import pytest
 
+from evo_mas.config.models import ModelSettings
 from evo_mas.errors import InputError
 from evo_mas.models.call import Request
 from evo_mas.models.local import local_server
-from evo_mas.models.settings import ModelSettings
 from tests.support.calling import call_all, question, questions
 from tests.support.endpoint import completion
 

@@ -6,8 +6,9 @@ from email.utils import formatdate
 import pytest
 from aiohttp import web
 
+from evo_mas.config.models import OPTIMIZER
 from evo_mas.errors import InputError, Paused
-from evo_mas.models.call import OPTIMIZER, Request
+from evo_mas.models.call import Request
 from evo_mas.models.faults import retry_after
 from tests.support.calling import call_all, model_at, question, questions
 from tests.support.endpoint import RESET, STALL, Endpoint, completion, error, in_turn, last_message

@@ -1,7 +1,7 @@
 import pytest
 from pydantic import ValidationError
 
-from evo_mas.models.settings import ModelSettings
+from evo_mas.config.models import ModelSettings
 
 
 @pytest.mark.parametrize(

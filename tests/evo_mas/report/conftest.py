@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import evo_mas
-from evo_mas.store.database import open_database
+from evo_mas.database import open_database
 from evo_mas.store.run_store import RunStore
 from tests.support.runs import Trial
 

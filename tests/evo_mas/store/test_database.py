@@ -4,11 +4,11 @@ from contextlib import closing
 
 import pytest
 
+from evo_mas.config.models import ModelSettings
+from evo_mas.database import DATABASE_FILE, FORMAT_VERSION, LOCK_FILE, is_locked, open_database
 from evo_mas.errors import InputError, Paused
+from evo_mas.models.call_store import CallStore
 from evo_mas.models.gateway import Gateway
-from evo_mas.models.settings import ModelSettings
-from evo_mas.store.calls import CallStore
-from evo_mas.store.database import DATABASE_FILE, FORMAT_VERSION, LOCK_FILE, is_locked, open_database
 from tests.support.calling import call_all, questions
 from tests.support.endpoint import completion
 

@@ -8,14 +8,14 @@ import pyarrow.parquet as pq
 import pytest
 from PIL import Image
 
-from evo_mas.config import load_config
+from evo_mas import limits
+from evo_mas.config.models import ModelSettings
+from evo_mas.config.task import TaskSettings
+from evo_mas.config.task_file import load_config
 from evo_mas.errors import InputError
 from evo_mas.models.gateway import Gateway
-from evo_mas.models.settings import ModelSettings
 from evo_mas.runtime.team import Team
-from evo_mas.tasks import limits
 from evo_mas.tasks.present import to_question
-from evo_mas.tasks.settings import TaskSettings
 from evo_mas.tasks.task import load_rows, load_task
 from genomes.interface import TaskInterface
 from genomes.named import named_team

@@ -12,9 +12,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from evo_mas import limits
+from evo_mas.config.task import TaskSettings
 from evo_mas.errors import InputError
-from evo_mas.tasks import limits
-from evo_mas.tasks.settings import TaskSettings
 from evo_mas.tasks.task import load_rows
 
 SPREADSHEET = b"http://schemas.openxmlformats.org/spreadsheetml/2006/main"
@@ -22,7 +22,7 @@ CAPPED_READER = """
 import json, resource, sys
 from pathlib import Path
 resource.setrlimit(resource.RLIMIT_DATA, (700_000_000,) * 2)
-from evo_mas.config import load_config
+from evo_mas.config.task_file import load_config
 from evo_mas.errors import InputError
 from evo_mas.tasks.formats.grid import Layout
 from evo_mas.tasks.readers import read_table

@@ -12,10 +12,10 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from evo_mas.config.task import TaskSettings
 from evo_mas.errors import InputError
 from evo_mas.tasks.formats.grid import Layout
 from evo_mas.tasks.readers import read_table
-from evo_mas.tasks.settings import TaskSettings
 from evo_mas.tasks.task import load_rows
 
 PAIRS = [('Café, "to go"', "None"), ("two\nlines; here", "NA"), ("a\ttab", "007"), ("null", "7")]

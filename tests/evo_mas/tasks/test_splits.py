@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from evo_mas.config.task import TaskSettings
 from evo_mas.errors import InputError
-from evo_mas.tasks.settings import TaskSettings
 from evo_mas.tasks.task import load_task
 
 

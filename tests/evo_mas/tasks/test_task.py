@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from evo_mas.config.task import TaskSettings
 from evo_mas.errors import InputError
 from evo_mas.tasks.present import to_question
-from evo_mas.tasks.settings import TaskSettings
 from evo_mas.tasks.task import load_rows, load_task
 
 OPTIONS = ["red", "green", "blue"]

@@ -1,0 +1,1 @@
+"""The work ledger, the planner and estimates."""

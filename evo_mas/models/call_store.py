@@ -1,0 +1,102 @@
+"""Replies by key, and the spend that bought them. Request text is never stored."""
+
+import asyncio
+import sqlite3
+from collections.abc import Iterable
+
+from evo_mas.database import Database, explain, explained, is_locked
+from evo_mas.errors import InputError, Paused
+from evo_mas.models.call import Reply
+from evo_mas.models.spend import Spend
+from evo_mas.usage import Usage
+
+_SELECT = (
+    "SELECT text, prompt_tokens, completion_tokens, failure, usd, seconds, estimated FROM calls WHERE key=?"
+)
+
+
+class CallStore:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._unsaved: list[Reply] = []
+        self._waiting: list[asyncio.Future[None]] = []
+        self.ledger = self._read_ledger()
+
+    def spent(self) -> Usage:
+        return self._current_ledger().total.spent
+
+    def spend_by_purpose(self) -> dict[str, Usage]:
+        accounts = self._current_ledger().accounts
+        return {purpose: accounts[purpose].spent for purpose in sorted(accounts) if accounts[purpose].calls}
+
+    def has_replies(self) -> bool:
+        with explained(self._database.folder):
+            return (
+                self._database.connection.execute("SELECT 1 FROM calls WHERE failure IS NULL").fetchone()
+                is not None
+            )
+
+    def get(self, key: bytes) -> Reply | None:
+        try:
+            row = self._database.connection.execute(_SELECT, (key,)).fetchone()
+        except sqlite3.Error as error:
+            raise explain(error, self._database.folder) from None
+        return None if row is None else Reply(*row[:6], bool(row[6]), key)  # type: ignore[call-arg]
+
+    def add(self, reply: Reply) -> None:
+        """Joins the next commit, together with the ledger that paid for it."""
+        self._unsaved.append(reply)
+
+    def forget(self, keys: Iterable[bytes]) -> None:
+        self.commit()
+        with self._database.transaction() as connection:
+            connection.executemany("DELETE FROM calls WHERE key=?", [(key,) for key in keys])
+
+    def saved(self) -> asyncio.Future[None]:
+        """Resolves once all added so far is committed. One turn of the event loop shares one commit."""
+        loop = asyncio.get_running_loop()
+        if not self._waiting:
+            loop.call_soon(self._commit_for_waiting)
+        self._waiting.append(loop.create_future())
+        return self._waiting[-1]
+
+    def commit(self) -> None:
+        seconds = self.ledger.seconds
+        replies = [
+            (r.key, r.text, r.prompt_tokens, r.completion_tokens, r.failure, r.usd, r.seconds, r.estimated)
+            for r in self._unsaved
+        ]
+        accounts = [
+            (purpose, a.calls, a.tokens, a.usd, a.reserved_calls, a.reserved_tokens, a.reserved_usd, seconds)
+            for purpose, a in self.ledger.accounts.items()
+        ]
+        with self._database.transaction() as connection:
+            connection.executemany("INSERT OR IGNORE INTO calls VALUES (?,?,?,?,?,?,?,?)", replies)
+            connection.executemany("REPLACE INTO spend VALUES (?,?,?,?,?,?,?,?)", accounts)
+        self._unsaved.clear()
+
+    def _commit_for_waiting(self) -> None:
+        waiting, self._waiting = [future for future in self._waiting if not future.done()], []
+        try:
+            self.commit()
+        except (InputError, Paused) as error:
+            for future in waiting:
+                future.set_exception(error)
+        else:
+            for future in waiting:
+                future.set_result(None)
+
+    def _current_ledger(self) -> Spend:
+        return self.ledger if self._database.write else self._read_ledger()
+
+    def _read_ledger(self) -> Spend:
+        with explained(self._database.folder):
+            rows = self._database.connection.execute("SELECT * FROM spend").fetchall()
+        ledger = Spend(seconds=max((row[7] for row in rows), default=0.0))
+        # Reservations that outlived their process are calls lost in flight. They may have been billed.
+        writer_is_gone = self._database.write or not is_locked(self._database.folder)
+        for row in rows:
+            ledger.charge(*row[:4])
+            if writer_is_gone:
+                ledger.charge(row[0], *row[4:7])
+        return ledger

@@ -1,0 +1,60 @@
+"""The hard cap. A call goes out only if the most that it can cost still fits."""
+
+import asyncio
+import math
+from collections.abc import Collection
+
+from evo_mas.config.models import BudgetSettings, ModelSettings
+from evo_mas.errors import BudgetSpent, InputError
+from evo_mas.models.spend import Spend
+from evo_mas.usage import Usage
+
+
+class Budget:
+    def __init__(self, settings: BudgetSettings, ledger: Spend) -> None:
+        self.ledger = ledger
+        self.hold_back = Usage()
+        self.hold_back_seconds = 0.0
+        self._cap = Usage(settings.calls or math.inf, settings.tokens or math.inf, settings.usd or math.inf)
+        self._cap_seconds = (settings.minutes or math.inf) * 60
+        self._released = asyncio.Event()
+
+    async def reserve(self, purpose: str, tokens: int, usd: float) -> None:
+        """Waits while only calls in flight are in the way, as they usually cost less than they reserved."""
+        total = self.ledger.total
+        while self._overrun(
+            total.reserved_calls + 1, total.reserved_tokens + tokens, total.reserved_usd + usd
+        ):
+            self.require_room(Usage(1, tokens, usd))
+            self._released.clear()
+            await self._released.wait()
+        self.ledger.reserve(purpose, 1, tokens, usd)
+
+    def release(self, purpose: str, tokens: int, usd: float) -> None:
+        self.ledger.reserve(purpose, -1, -tokens, -usd)
+        self._released.set()
+
+    def require_room(self, usage: Usage) -> None:
+        if unit := self._overrun(usage.calls, usage.tokens, usage.usd):
+            raise BudgetSpent(f"The budget of {unit} has no room for another call.")
+
+    def _overrun(self, calls: float, tokens: float, usd: float) -> str:
+        total, cap, held = self.ledger.total, self._cap, self.hold_back
+        if total.calls + calls > cap.calls - held.calls:
+            return "calls"
+        if total.tokens + tokens > cap.tokens - held.tokens:
+            return "tokens"
+        if total.usd + usd > cap.usd - held.usd:
+            return "usd"
+        return "minutes" if self.ledger.seconds >= self._cap_seconds - self.hold_back_seconds else ""
+
+
+def check_prices(budget: BudgetSettings, models: Collection[ModelSettings]) -> None:
+    """A money cap must be able to see every call that can cost money."""
+    unpriced = [model for model in models if model.prices is None]
+    blind = unpriced if len(unpriced) == len(models) else [model for model in unpriced if not model.local]
+    if budget.usd and blind:
+        raise InputError(
+            f"budget.usd needs prices for {blind[0].name}. Give it a [[model]] table with "
+            "prices = { input = ..., output = ... }, in USD per million tokens, or set a budget of tokens."
+        )

@@ -1,0 +1,1 @@
+"""Executes a user's own system."""

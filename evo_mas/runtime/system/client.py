@@ -1,0 +1,74 @@
+"""The clients that a user's system calls models through, or reports its own calls to."""
+
+import asyncio
+import concurrent.futures
+from collections.abc import Coroutine, Sequence
+from typing import Any, TypeVar
+
+from evo_mas.models.call import Message
+from evo_mas.runtime.system.row_calls import RowCalls, Stopped
+from genomes.trace import Step
+
+Result = TypeVar("Result")
+
+
+class AsyncClient:
+    """What an async function gets. Calls share the run's store, budget and retries, and join the trace."""
+
+    def __init__(self, calls: RowCalls) -> None:
+        self._calls = calls
+
+    async def ask(self, agent: str, text: str, **options: Any) -> str:
+        """The reply to `text`, with the agent's prompt as the system message. Takes `chat`'s options."""
+        system = {"role": "system", "content": self._calls.prompts[agent]}
+        return await self.chat(agent, [system, {"role": "user", "content": text}], **options)
+
+    async def chat(
+        self,
+        agent: str,
+        messages: Sequence[Message],
+        *,
+        model: str = "",
+        temperature: float | None = None,
+        max_tokens: int | None = None,
+    ) -> str:
+        """The reply to `messages` as given; empty if the model refused or its context overflowed."""
+        return await self._calls.chat(agent, messages, model, temperature, max_tokens)
+
+    async def report(
+        self,
+        agent: str,
+        input: str,
+        output: str,
+        prompt_tokens: int,
+        completion_tokens: int,
+        usd: float = 0.0,
+    ) -> None:
+        """Books a call that the system made itself. Without `usd`, the first model's prices apply."""
+        await self._calls.report(Step(agent, input, output, prompt_tokens, completion_tokens, usd))
+
+
+class Client:
+    """What a sync function gets: the methods of `AsyncClient`, safe to call from any thread."""
+
+    def __init__(self, calls: RowCalls) -> None:
+        self._calls, self._client = calls, AsyncClient(calls)
+        self._loop = asyncio.get_running_loop()
+
+    def ask(self, agent: str, text: str, **options: Any) -> str:
+        return self._wait(self._client.ask(agent, text, **options))
+
+    def chat(self, agent: str, messages: Sequence[Message], **options: Any) -> str:
+        return self._wait(self._client.chat(agent, messages, **options))
+
+    def report(self, *call: Any, **usage: Any) -> None:
+        self._wait(self._client.report(*call, **usage))
+
+    def _wait(self, work: Coroutine[Any, Any, Result]) -> Result:
+        if self._calls.ended.done():  # the loop may be gone too
+            work.close()
+            raise Stopped
+        try:
+            return asyncio.run_coroutine_threadsafe(work, self._loop).result()
+        except concurrent.futures.CancelledError:
+            raise Stopped from None

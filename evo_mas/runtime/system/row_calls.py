@@ -1,0 +1,118 @@
+"""The model calls of a user's system on one row."""
+
+import asyncio
+import time
+import uuid
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
+from dataclasses import replace
+
+import orjson
+
+from evo_mas.config.models import ModelSettings
+from evo_mas.errors import BudgetSpent, InputError, Paused, RequestRejected
+from evo_mas.models.call import Caller, Message, Reply, Request
+from evo_mas.usage import Usage
+from genomes.trace import Step
+
+# What says nothing about the prompts, and so is never scored.
+RUN_FAULTS = (BudgetSpent, InputError, Paused, RequestRejected)
+
+
+class Stopped(BaseException):
+    """Unwinds a user's function once its row is over. Not an Exception, so that retry loops let it pass."""
+
+
+class TooManyCalls(Exception):
+    pass
+
+
+class RowCalls:
+    """The first fault ends the row here, whatever the user's `except` makes of it."""
+
+    def __init__(
+        self, prompts: Mapping[str, str], call: Caller, template: Request, model: ModelSettings, most: int
+    ) -> None:
+        self.prompts = prompts
+        self.ended: asyncio.Future[Exception | None] = asyncio.get_running_loop().create_future()
+        self.reported = Usage()
+        self._call, self._template, self._model, self._most = call, template, model, most
+        self._done: dict[int, tuple[Step, Reply]] = {}
+        self._repeats: Counter[bytes] = Counter()
+        self._pending: set[asyncio.Task[Reply]] = set()
+        self._started, self._own_seconds, self._since = 0, 0.0, time.monotonic()
+
+    @property
+    def turns(self) -> list[tuple[Step, Reply]]:
+        return [self._done[index] for index in sorted(self._done)]
+
+    @property
+    def own_seconds(self) -> float:
+        """Time with no call of ours under way: a slow or rate-limited service is not the system hanging."""
+        return self._own_seconds + (0.0 if self._pending else time.monotonic() - self._since)
+
+    def end(self, fault: Exception | None = None) -> None:
+        if not self.ended.done():
+            self.ended.set_result(fault)
+        for task in self._pending:
+            task.cancel()
+
+    async def chat(
+        self, agent: str, messages: Sequence[Message], model: str, temperature: float | None, cap: int | None
+    ) -> str:
+        if not messages or not all(isinstance(message, dict) and "role" in message for message in messages):
+            raise TypeError('messages must be a list of dicts such as {"role": "user", "content": "..."}')
+        content = orjson.dumps([model, messages])
+        rank = self._repeats[content]  # asking again means wanting another sample
+        self._repeats[content] += 1
+        sample = f"{self._template.sample}#{rank}" if rank else self._template.sample
+        request = Request(model, deepcopy(list(messages)), sample, self._template.purpose, temperature, cap)
+        return await self._take(Step(agent, _last_text(messages), ""), request)
+
+    async def report(self, step: Step) -> None:
+        usage = step.prompt_tokens, step.completion_tokens
+        if not all(isinstance(text, str) for text in (step.agent, step.input, step.output)):
+            raise TypeError("a reported call's agent, input and output must be text")
+        if not all(isinstance(count, int) and count >= 0 for count in usage) or not step.usd >= 0:
+            raise ValueError(f"a reported call needs counts of tokens and a price of 0 or more, not {usage}")
+        usd = step.usd or self._model.usd(*usage)
+        self.reported += Usage(1, sum(usage), usd)
+        # The call was made and billed, even if one just like it was made before.
+        reply = Reply(step.output, *usage, step.failure, usd, key=uuid.uuid4().bytes)
+        await self._take(step, replace(self._template, reported=reply))
+
+    async def _take(self, step: Step, request: Request) -> str:
+        if self._started >= self._most and request.reported is None:
+            self.end(TooManyCalls())
+        if self.ended.done():
+            raise Stopped
+        self._own_seconds, self._started = self.own_seconds, self._started + 1
+        task = asyncio.create_task(self._send(step, request, self._started))
+        self._pending.add(task)
+        try:
+            reply = await task
+        except RUN_FAULTS as fault:
+            self.end(fault)
+            raise Stopped from None
+        finally:
+            self._pending.discard(task)
+            self._since = time.monotonic()
+        if self._started > self._most:
+            self.end(TooManyCalls())
+        return _usable(reply)
+
+    async def _send(self, step: Step, request: Request, index: int) -> Reply:
+        reply = await self._call(request)
+        usage = reply.prompt_tokens, reply.completion_tokens, reply.usd
+        self._done[index] = Step(step.agent, step.input, _usable(reply), *usage, (), reply.failure), reply
+        return reply
+
+
+def _usable(reply: Reply) -> str:
+    return reply.text if reply.failure in (None, "truncated") else ""
+
+
+def _last_text(messages: Sequence[Message]) -> str:
+    content = messages[-1].get("content") or ""
+    return content if isinstance(content, str) else "\n".join(part.get("text", "") for part in content)

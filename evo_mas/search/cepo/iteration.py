@@ -1,0 +1,143 @@
+"""One iteration on one prompt: the bench that an optimizer works at, and the record of its proposals."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from evo_mas.evaluation.evaluated import Evaluated
+from evo_mas.models.call import Message
+from evo_mas.search.cepo.fixed_team import Lineup, prompt_of
+from evo_mas.search.cepo.gate import Incumbent, judge, measure
+from evo_mas.search.context import Session
+from evo_mas.sync import gather
+from evo_mas.usage import Usage
+from genomes.genome import PromptSet
+from genomes.trace import Outcome
+from operators.admissibility import COORDINATOR
+from operators.optimizers.protocol import mean_score
+
+
+class Trial:
+    def __init__(
+        self,
+        session: Session,
+        lineup: Lineup,
+        incumbent: Incumbent,
+        agent: str | None,
+        operator: str,
+        seen: dict[str, bool],
+    ) -> None:
+        """`seen`: prompts proposed in this context so far, and whether each has met the incumbent."""
+        self.incumbent = incumbent
+        self.asking = Usage()  # work of the optimizer model
+        self._session, self._lineup, self._agent, self._operator = session, lineup, agent, operator
+        self._parent, self._seen = incumbent, seen
+        self._rows = {row.id: row for row in (*session.task.train, *session.dev)}
+        self._outcomes: dict[str, dict[str, Outcome]] = defaultdict(dict)  # by prompt, then by row
+        self._records: list[dict[str, Any]] = []
+        self._open: dict[str, dict[str, Any]] = {}  # admitted, and not yet judged
+        self._began, self._asked = session.work, 0
+
+    async def ask(
+        self, requests: Sequence[Sequence[Message]], temperature: float | None = None
+    ) -> list[str | None]:
+        session, first = self._session, self._asked
+        ask, before = session.ask(label=f"cepo {session.journal.generation}"), session.work
+        self._asked += len(requests)
+        replies = await gather(
+            *(ask(r, temperature=temperature, tag=str(n)) for n, r in enumerate(requests, start=first))
+        )
+        self.asking += session.work - before
+        return replies
+
+    def admit(self, prompt: str | None) -> bool:
+        if prompt in self._seen or prompt == prompt_of(self._parent.prompts, self._agent):
+            self._record(prompt, decision="rejected", reason="repeats an earlier prompt")
+            return False
+        if prompt is None or not prompt.strip():
+            self._record("", decision="rejected", reason="the reply was cut off, unusable or unchanged")
+            return False
+        if reason := self._lineup.rules.violation(self._parent.prompts, self._edited(prompt)):
+            self._record(prompt, decision="rejected", reason=reason)
+            return False
+        self._seen[prompt] = False
+        self._open[prompt] = self._record(prompt)
+        return True
+
+    async def run(self, prompts: Sequence[str], rows: Sequence[str]) -> list[list[Outcome]]:
+        await gather(*(self._run(prompt, rows) for prompt in dict.fromkeys(prompts)))
+        known = [self._outcomes[prompt] for prompt in prompts]
+        return [[outcomes[row] for row in rows if row in outcomes] for outcomes in known]
+
+    def warn(self, warning: str) -> None:
+        self._session.journal.warn(warning)
+
+    async def gate(self, winners: Sequence[str], floor: float) -> None:
+        """Winners meet the incumbent in turn. All but the first must leave `floor` runs for later."""
+        session, unit = self._session, self._parent.standing.row_cost
+        first = True
+        for prompt in winners:
+            if self._seen.get(prompt) or not (prompt in self._seen or self.admit(prompt)):
+                continue
+            unpaid = sum(row.id not in self._outcomes[prompt] for row in session.dev)
+            if unpaid and not first and session.affords(unit) - unpaid < floor:
+                continue
+            if unpaid <= session.affords(self._usage(prompt)):
+                await self._judge(prompt)
+                first = False
+            elif prompt in self._open:
+                self._open[prompt]["reason"] = "the budget could not pay for it to meet the incumbent"
+
+    async def keep_measured(self) -> None:
+        """Prompts that the optimizer scored on all of dev cost nothing more to judge and to record."""
+        for prompt in list(self._open):
+            if all(row.id in self._outcomes[prompt] for row in self._session.dev):
+                await self._judge(prompt)
+
+    def close(self, unjudged: str) -> None:
+        """Writes every proposal to the journal, with an equal share of the iteration's work."""
+        for prompt, record in self._open.items():
+            outcomes = list(self._outcomes[prompt].values())
+            record.setdefault("reason", unjudged)
+            record.update(decision="dropped", rows=len(outcomes))
+            record.update(
+                score=mean_score(outcomes) if outcomes else None, parent_score=self._paired(outcomes)
+            )
+        tokens = int((self._session.work - self._began).tokens) // max(1, len(self._records))
+        for record in self._records:
+            self._session.journal.proposal(**record, tokens=tokens)
+
+    async def _judge(self, prompt: str) -> None:
+        parents = (self.incumbent.standing.id,)
+        challenger = await measure(self._session, self._lineup, self._edited(prompt), self._operator, parents)
+        self.incumbent, verdict = judge(self.incumbent, challenger)
+        self._seen[prompt] = True
+        # A winner from an earlier iteration has no record in this one yet.
+        (self._open.pop(prompt, None) or self._record(prompt)).update(verdict)
+
+    async def _run(self, prompt: str, rows: Sequence[str]) -> None:
+        prompts, known = self._edited(prompt), self._outcomes[prompt]
+        wanted = [self._rows[row] for row in dict.fromkeys(rows) if row not in known]
+        outcomes = await self._session.evaluate(self._lineup.team(prompts), wanted)
+        known.update((outcome.row, outcome) for outcome in self._lineup.renamed(prompts, outcomes))
+
+    def _edited(self, prompt: str) -> PromptSet:
+        return self._lineup.edited(self._parent.prompts, self._agent, prompt)
+
+    def _usage(self, prompt: str) -> Usage:
+        outcomes, standing = list(self._outcomes[prompt].values()), self._parent.standing
+        return (
+            Evaluated(standing.team).extended(outcomes) if outcomes else standing
+        ).usage + standing.scoring
+
+    def _paired(self, outcomes: Sequence[Outcome]) -> float | None:
+        """The incumbent's score on the same rows, if it has met them all."""
+        met = self._outcomes[prompt_of(self._parent.prompts, self._agent)]
+        known = outcomes and all(outcome.row in met for outcome in outcomes)
+        return mean_score([met[outcome.row] for outcome in outcomes]) if known else None
+
+    def _record(self, text: str | None, **fields: Any) -> dict[str, Any]:
+        phase = "coordinator" if self._agent is None else "executor"
+        context = {"phase": phase, "target": self._agent or COORDINATOR, "parent": self._parent.standing.id}
+        self._records.append({"operator": self._operator, "text": text, **context, **fields})
+        return self._records[-1]

@@ -1,0 +1,1 @@
+"""Co-evolution of prompts and topology."""
