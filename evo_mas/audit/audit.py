@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 from evo_mas.config.audit import AuditSettings
 from evo_mas.errors import BudgetSpent, Paused
 from evo_mas.evaluation.paired import score_together
-from evo_mas.store.records import AuditRecord, FinalistAudit, TeamRecord, Verdict
+from evo_mas.store.audit import AuditRecord, FinalistAudit, Verdict
+from evo_mas.store.records import TeamRecord
 from evo_mas.tasks.rows import Row
 from genomes.trace import Outcome
 from landscape.audit_statistics import Comparison, differences, interval, paired, rows_to_show, saving_p_value

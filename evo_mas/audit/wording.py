@@ -1,7 +1,7 @@
 """An audit in plain sentences, the same for the terminal and the report."""
 
 from evo_mas.phrases import count, p_text, points
-from evo_mas.store.records import AuditRecord, FinalistAudit
+from evo_mas.store.audit import AuditRecord, FinalistAudit
 
 
 def audit_sentences(audit: AuditRecord) -> list[str]:

@@ -1,10 +1,16 @@
-"""Sizes a search to its budget."""
+"""Sizes work to its budget, and keeps count of what is left."""
 
+import asyncio
 import math
-from collections.abc import Mapping
+from dataclasses import replace
 
+from evo_mas.budget.limits import Limits, allowance, times
+from evo_mas.budget.work import Ledger, Meter
 from evo_mas.config.models import ModelSettings
 from evo_mas.config.search import SearchSettings
+from evo_mas.errors import BudgetSpent
+from evo_mas.models.call import Reply, Request
+from evo_mas.models.gateway import Gateway
 from evo_mas.store.records import Plan
 from evo_mas.usage import Usage
 
@@ -13,7 +19,6 @@ FEWEST_ROWS = 30  # of dev and of audit, where the data has them
 RESCORED = 2  # finalists that get a fresh sample before the choice
 AUDIT_SHARE = 0.2
 CHARS_A_TOKEN = 4
-SLACK = 0.02  # planned to go unused, so that the hard cap rarely acts
 DEV_PASSES = 40  # dev is cut until the budget buys this many passes of the baseline over it
 JOB_ROWS = 100  # a child costs about this many of the baseline's rows, from proposal to verdict
 JOBS_IN_TURN = 20  # a search has at least this many children one after another
@@ -22,20 +27,98 @@ CALLS_GO_FURTHER = 2.5
 CALLS_A_JOB = 3  # what a child keeps in flight, on average
 FEWEST_PROPOSALS = 5  # a search with fewer means little
 PLATEAU = 150  # proposals without a gain, after which more are unlikely to pay
+SAFETY = 1.5  # audit rows may cost this much more than dev rows did
 
 
-def allowance(budget: Mapping[str, float | None], model: ModelSettings, unit: Usage) -> Usage:
-    """What the run plans by. The cap reserves a whole reply for each call, so the last needs room."""
-    calls, tokens, usd = (budget.get(name) or math.inf for name in ("calls", "tokens", "usd"))
-    room = model.decoding.max_tokens + 4 * unit.tokens
-    price = max(model.prices.input, model.prices.output) / 1e6 if model.prices else 0.0
-    return Usage(calls, tokens, usd) * (1 - SLACK) - Usage(0, room, room * price)
+class Planner:
+    """Plans by work, in which stored calls count like fresh ones, so that a replay makes the same choices."""
 
+    def __init__(
+        self, gateway: Gateway, model: ModelSettings, limits: Limits, spent_before: Usage, purpose: str = ""
+    ) -> None:
+        """`purpose` books every call under one heading."""
+        self.limits, self.spent_before = limits, spent_before
+        self.minutes = limits.get("minutes")
+        self.began = 0.0  # where the time limit starts, on the gateway's clock
+        self.unit = Usage()  # what the baseline uses on a row
+        self.ledger = Ledger(spent_before)
+        self.meter = self.new_meter()  # for steps that are taken one after another
+        self.kept_back = Usage()  # for a later phase
+        self.cut_short = False  # time or the hard cap has acted, so what follows could not be replayed
+        self._gateway, self._model, self._purpose = gateway, model, purpose
+        self._reserved = Usage()
 
-def times(available: Usage, unit: Usage) -> float:
-    """How often `unit` fits into `available`."""
-    pairs = ((available.calls, unit.calls), (available.tokens, unit.tokens), (available.usd, unit.usd))
-    return max(0.0, min((have / each for have, each in pairs if each > 0), default=math.inf))
+    def new_meter(self, go: asyncio.Event | None = None) -> Meter:
+        """For work that runs beside other work. It counts once the ledger settles it."""
+        return Meter(self._call, go)
+
+    @property
+    def total(self) -> Usage:
+        """The budget in force, less slack."""
+        return allowance(self.limits, self._model, self.unit)
+
+    @property
+    def work(self) -> Usage:
+        self.ledger.settle(self.meter)
+        return self.ledger.work
+
+    @property
+    def unspent(self) -> Usage:
+        return self.total - self.work
+
+    def count_from(self, work: Usage) -> None:
+        """Forget which calls are behind `work`."""
+        self.ledger.waive(self.meter)
+        self.ledger = Ledger(work)
+
+    def left(self) -> Usage:
+        """What the search may still use, with the final choice and the audit provided for."""
+        return self.unspent - self._reserved - self.kept_back
+
+    def affords(self, unit: Usage) -> float:
+        """How many times `unit` fits into what is left. Zero once time or the hard cap has acted."""
+        if self.minutes and not self._gateway.replay_only:
+            self.cut_short |= self._gateway.seconds + self._seconds_for(self._reserved) >= self.minutes * 60
+        return 0.0 if self.cut_short else times(self.left(), unit)
+
+    @property
+    def share_used(self) -> float | None:
+        """How much of the search's allowance is behind us; None without a limit."""
+        more = times(self.left(), self.work - self.spent_before)
+        return None if math.isinf(more) else 1 / (1 + more)
+
+    @property
+    def share_of_time(self) -> float | None:
+        return (self._gateway.seconds - self.began) / (self.minutes * 60) if self.minutes else None
+
+    def reserve(self, usage: Usage, held: Usage) -> None:
+        """Keeps `usage` out of the search's plans. The hard cap also closes the part of it that is `held`."""
+        self._reserved = usage
+        self._gateway.hold_back, self._gateway.hold_back_seconds = held, self._seconds_for(held)
+
+    def release(self) -> None:
+        """For the audit. It gets its share of the time even if that is up: a verdict is worth the wait."""
+        limit = (self.minutes or math.inf) * 60
+        self._gateway.hold_back = Usage()
+        self._gateway.hold_back_seconds = min(0.0, limit * (1 - AUDIT_SHARE) - self._gateway.seconds)
+
+    def assured(self, unit: Usage, most: int) -> int:
+        """How often `unit` fits under the hard cap with room to spare. Nothing is sure of a time limit."""
+        return 0 if self.minutes else int(min(times(self.total - self._gateway.spent, unit) / SAFETY, most))
+
+    def _seconds_for(self, usage: Usage) -> float:
+        """At the speed so far, which early on is mostly start-up, and so at most half of the time limit."""
+        seconds = self._gateway.seconds * usage.tokens / max(1.0, self._gateway.spent.tokens)
+        return min(seconds, (self.minutes or 0.0) * 60 / 2)
+
+    async def _call(self, request: Request) -> Reply:
+        try:
+            return await self._gateway.call(
+                replace(request, purpose=self._purpose) if self._purpose else request
+            )
+        except BudgetSpent:
+            self.cut_short = True
+            raise
 
 
 def audit_rows(total: Usage, row_cost: Usage, available: int) -> int:

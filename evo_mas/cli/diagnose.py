@@ -21,8 +21,8 @@ def diagnose(
     as_json: Json = False,
 ) -> None:
     """Test cheaply whether a search is worth its cost."""
-    from evo_mas.diagnosis import diagnosing
     from evo_mas.diagnosis.wording import diagnosis_sentences
+    from evo_mas.runs import diagnose as diagnosing
     from evo_mas.runs.run import INTERRUPTED
 
     with pausing(INTERRUPTED):

@@ -1,14 +1,14 @@
-"""From a lineup's scores to the two tests and the advice."""
+"""From a design's scores to the two tests and the advice."""
 
 from dataclasses import asdict
 from statistics import fmean
 
 import numpy as np
 
-from evo_mas.diagnosis.lineup import Lineup, Trial
+from evo_mas.diagnosis.design import Design, Variant
 from evo_mas.diagnosis.measuring import Measurements
 from evo_mas.evaluation.paired import PairedRows
-from evo_mas.store.diagnosis import Advice, CouplingRecord, GridRecord, HeadroomRecord, TrialRecord
+from evo_mas.store.diagnosis import Advice, CouplingRecord, GridRecord, HeadroomRecord, VariantRecord
 from genomes.genome import Candidate
 from landscape.anova import grid_anova
 from landscape.bounded_mean import group_index
@@ -17,47 +17,48 @@ from landscape.headroom import find_headroom
 ALPHA = 0.05
 
 
-def headroom(lineup: Lineup, scored: Measurements, threshold: float) -> HeadroomRecord:
+def headroom(design: Design, scored: Measurements, threshold: float) -> HeadroomRecord:
     field, final = scored.field, scored.finalists
     # Where no further rows were left to meet, nobody was screened out.
     final = final if len(final.rows) > len(field.rows) else field
-    finalists = [trial for trial in lineup.trials if trial.team.id in final.outcomes]
+    finalists = [variant for variant in design.variants if variant.team.id in final.outcomes]
     found = find_headroom(
-        [final.scores(trial.team) for trial in finalists],
-        final.scores(lineup.baseline),
+        [final.scores(variant.team) for variant in finalists],
+        final.scores(design.baseline),
         np.random.default_rng(0),
         final.groups,
         threshold,
         ALPHA,
-        screened=[field.scores(trial.team) for trial in lineup.trials],
+        screened=[field.scores(variant.team) for variant in design.variants],
     )
-    trials = [
-        _trial(trial, lineup.baseline, final if trial in finalists else field) for trial in lineup.trials
+    variants = [
+        _variant(variant, design.baseline, final if variant in finalists else field)
+        for variant in design.variants
     ]
     return HeadroomRecord(
         worthwhile=found.worthwhile,
         threshold=threshold,
         rows=len(final.rows),
-        baseline_accuracy=fmean(final.scores(lineup.baseline)),
-        baseline_tokens=_tokens(lineup.baseline, final),
-        best=_trial(finalists[found.best], lineup.baseline, final),
+        baseline_accuracy=fmean(final.scores(design.baseline)),
+        baseline_tokens=_tokens(design.baseline, final),
+        best=_variant(finalists[found.best], design.baseline, final),
         gain=found.gains[found.best].corrected,
         p_value=found.gains[found.best].p_value,
         gain_at_most=max(gain.at_most for gain in found.gains),
-        candidates=sorted(trials, key=lambda trial: (-trial.rows, -trial.gain)),
+        candidates=sorted(variants, key=lambda variant: (-variant.rows, -variant.gain)),
     )
 
 
-def coupling(lineup: Lineup, scored: PairedRows) -> CouplingRecord:
-    if not lineup.grid:
+def coupling(design: Design, scored: PairedRows) -> CouplingRecord:
+    if not design.grid:
         return CouplingRecord(
             coupled=False, untested="the settings allow no pair of agents whose prompts may change"
         )
     if group_index(scored.groups, len(scored.rows)).max() < 1:
         return CouplingRecord(coupled=False, untested="it needs at least two independent rows")
-    scores = np.array([[scored.scores(team) for team in row] for row in lineup.grid])
+    scores = np.array([[scored.scores(team) for team in row] for row in design.grid])
     anova = grid_anova(scores, scored.groups)
-    layout = {"agents": lineup.pair, "prompts": lineup.prompts, "rows": len(scored.rows)}
+    layout = {"agents": design.pair, "prompts": design.prompts, "rows": len(scored.rows)}
     grid = GridRecord.model_validate(asdict(anova) | layout | {"accuracy": scores.mean(axis=2).tolist()})
     return CouplingRecord(coupled=anova.interaction.p_value < ALPHA, grid=grid)
 
@@ -73,17 +74,17 @@ def advise(headroom: HeadroomRecord, coupling: CouplingRecord) -> tuple[Advice, 
     return "tune an agent", headroom.best.agent
 
 
-def _trial(trial: Trial, baseline: Candidate, scored: PairedRows) -> TrialRecord:
-    accuracy = fmean(scored.scores(trial.team))
-    return TrialRecord(
-        id=trial.team.id,
-        change=trial.change,
-        agent=trial.agent,
-        team=trial.team,
+def _variant(variant: Variant, baseline: Candidate, scored: PairedRows) -> VariantRecord:
+    accuracy = fmean(scored.scores(variant.team))
+    return VariantRecord(
+        id=variant.team.id,
+        change=variant.change,
+        agent=variant.agent,
+        team=variant.team,
         rows=len(scored.rows),
         accuracy=accuracy,
         gain=accuracy - fmean(scored.scores(baseline)),
-        tokens=_tokens(trial.team, scored),
+        tokens=_tokens(variant.team, scored),
     )
 
 

@@ -1,19 +1,23 @@
-"""Scores a lineup on as many dev rows as the purse allows."""
+"""Scores a design on as many dev rows as the budget allows."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from statistics import fmean
 
 import numpy as np
 
-from evo_mas.diagnosis.lineup import Lineup
-from evo_mas.diagnosis.purse import PURPOSE, Purse
+from evo_mas.budget.planner import Planner
+from evo_mas.diagnosis.design import Design
 from evo_mas.diagnosis.sizing import WIDE_SHARE
 from evo_mas.errors import InputError
+from evo_mas.evaluation.dev import ALL_REJECTED
 from evo_mas.evaluation.evaluator import Evaluator
 from evo_mas.evaluation.paired import PairedRows
 from evo_mas.tasks.rows import Row
+from landscape.bounded_mean import Floats
 
+PURPOSE = "diagnose"
+TIME_SLACK = 0.1
 FIRST_BATCH = 3
 FINALISTS = 3
 EVERY_TEAM_ROWS = 100  # past this, only the best candidates go on
@@ -27,31 +31,38 @@ class Measurements:
 
 
 async def measure(
-    lineup: Lineup, rows: Sequence[Row], evaluator: Evaluator, purse: Purse, tell: Callable[[str], None]
+    design: Design, rows: Sequence[Row], evaluator: Evaluator, planner: Planner, tell: Callable[[str], None]
 ) -> Measurements:
-    async def extend(scored: PairedRows, limit: int, share: float, name: str) -> None:
-        """Add batches until `share` of the purse is used. Each is sized by what the one before it cost."""
-        size = FIRST_BATCH
-        while size > 0 and scored.tried < min(limit, len(rows)) and not scored.cut_short:
-            batch, before = rows[scored.tried : min(limit, scored.tried + size)], purse.used
-            await scored.add(evaluator, batch)
-            tell(f"{name}: {scored.tried} rows")
-            a_row = np.maximum((purse.used - before) / len(batch), 1e-12)
-            size = int(min(3 * scored.tried, np.min((share - purse.used) / a_row)))
+    def shares_used() -> Floats:
+        """Of each limit: calls, tokens, money and time."""
+        seconds = (planner.share_of_time or 0.0) / (1 - TIME_SLACK)
+        return np.append(np.divide(astuple(planner.work), astuple(planner.total)), seconds)
 
-    field = PairedRows(lineup.teams, sample="", purpose=PURPOSE)
-    used = float(purse.used.max())
+    async def extend(scored: PairedRows, limit: int, share: float, name: str) -> None:
+        """Add batches until `share` of the budget is used. Each is sized by what the one before it cost."""
+        size = FIRST_BATCH
+        while size > 0 and len(scored.asked) < min(limit, len(rows)) and not scored.cut_short:
+            batch, before = rows[len(scored.asked) : min(limit, len(scored.asked) + size)], shares_used()
+            await scored.add(batch, assured=len(batch))
+            tell(f"{name}: {len(scored.asked)} rows")
+            a_row = np.maximum((shares_used() - before) / len(batch), 1e-12)
+            size = int(min(3 * len(scored.asked), np.min((share - shares_used()) / a_row)))
+
+    field = PairedRows.of(evaluator, design.teams, sample="", purpose=PURPOSE)
+    used = float(shares_used().max())
     await extend(field, EVERY_TEAM_ROWS, used + WIDE_SHARE * (1 - used), "all candidates")
     if not field.rows:
         if field.cut_short:
             raise InputError(
                 "the budget ran out before one row was scored; raise [budget] or [diagnose.budget]"
             )
-        raise InputError("the service rejected every dev row; check the model's settings and the data")
-    ranked = sorted((trial.team for trial in lineup.trials), key=lambda team: -fmean(field.scores(team)))
-    finalists = field.narrowed([lineup.baseline, *ranked[:FINALISTS]])
+        raise InputError(ALL_REJECTED)
+    ranked = sorted(
+        (variant.team for variant in design.variants), key=lambda team: -fmean(field.scores(team))
+    )
+    finalists = field.narrowed([design.baseline, *ranked[:FINALISTS]])
     await extend(finalists, len(rows), 1.0, "the best candidates")
-    grid = field.narrowed([team for row in lineup.grid for team in row])
-    if grid.teams and not finalists.cut_short and finalists.tried == len(rows):
+    grid = field.narrowed([team for row in design.grid for team in row])
+    if grid.scorers and not finalists.cut_short and len(finalists.asked) == len(rows):
         await extend(grid, EVERY_TEAM_ROWS, 1.0, "the grid")
     return Measurements(field, finalists, grid)

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
-from evo_mas.config.models import OPTIMIZER
-from evo_mas.errors import BudgetSpent, RequestRejected
-from evo_mas.models.call import Caller, Message, Request
+from evo_mas.errors import BudgetSpent
+from evo_mas.models.call import Message
 from evo_mas.search.cepo.inputs import load_guidance
-from evo_mas.search.context import Setup
+from evo_mas.search.context import SearchContext
+from evo_mas.search.optimizer_model import OptimizerModel
 from evo_mas.sync import gather
 from genomes.genome import Candidate
 from genomes.trace import Outcome
@@ -56,10 +56,10 @@ def stock_prompt(slot: Slot) -> str:
 
 
 class Rewriter:
-    def __init__(self, setup: Setup, call: Caller, failures: Sequence[Outcome]) -> None:
+    def __init__(self, context: SearchContext, model: OptimizerModel, failures: Sequence[Outcome]) -> None:
         """`failures` are the baseline's, on train rows."""
-        self._setup, self._call, self._failures = setup, call, failures
-        self._guidance = load_guidance(setup.config)["executor"]
+        self._context, self._asker, self._failures = context, model.asker("diagnose"), failures
+        self._guidance = load_guidance(context.config)["executor"]
         self.asked = self.usable = 0
 
     async def rewrite(self, slots: Sequence[Slot]) -> dict[Slot, str]:
@@ -68,7 +68,7 @@ class Rewriter:
         seen = {slot.filled(stock_prompt(slot)).id for slot in slots}
         for slot, prompt in zip(slots, await gather(*map(self._rewrite, slots)), strict=True):
             team = slot.filled(prompt or slot.current)
-            if prompt and team.id not in seen and not self._setup.rules.violation(slot.team, team):
+            if prompt and team.id not in seen and not self._context.rules.violation(slot.team, team):
                 seen.add(team.id)
                 written[slot] = prompt
         self.asked, self.usable = len(slots), len(written)
@@ -76,11 +76,11 @@ class Rewriter:
 
     async def _rewrite(self, slot: Slot) -> str | None:
         """Every other rewrite learns from failures, as the search does, while there are any to show."""
-        rules, description = self._setup.rules, self._setup.task.interface.description
+        rules, description = self._context.rules, self._context.task.interface.description
         limit, keep = rules.limit(slot.agent), rules.kept(slot.current)
-        tag, turn = f"diagnose/{slot.number}", slot.number // 2
+        tag, turn = str(slot.number), slot.number // 2
         cases = self._failures[turn * CASES : (turn + 1) * CASES]
-        if slot.number % 2 and cases and slot.team == self._setup.starts[0]:
+        if slot.number % 2 and cases and slot.team == self._context.starts[0]:
             return await reflect(
                 slot.current,
                 cases,
@@ -101,7 +101,6 @@ class Rewriter:
         self, messages: Sequence[Message], *, temperature: float | None = None, tag: str = ""
     ) -> str | None:
         try:
-            reply = await self._call(Request(OPTIMIZER, messages, tag, temperature=temperature))
-        except (RequestRejected, BudgetSpent):  # an optimizer's reply may not fit where the team's still do
+            return await self._asker(messages, temperature=temperature, tag=tag)
+        except BudgetSpent:  # an optimizer's reply may not fit where the team's still do
             return None
-        return None if reply.failure else reply.text

@@ -4,13 +4,12 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from evo_mas.budget.planner import SLACK, allowance, times
+from evo_mas.budget.estimates import SHORT_REPLY, team_usage, usual_reply
+from evo_mas.budget.limits import SLACK, allowance, require_budget, share_of, times
 from evo_mas.config.models import BudgetSettings
-from evo_mas.diagnosis.lineup import Lineup, Shape, stock_lineup
-from evo_mas.diagnosis.purse import share_of
+from evo_mas.diagnosis.design import Design, Shape, stock_design
 from evo_mas.errors import InputError
-from evo_mas.runs.estimate import REASONED_REPLY, SHORT_REPLY, team_usage
-from evo_mas.search.context import Setup
+from evo_mas.search.context import SearchContext
 from evo_mas.usage import Usage
 
 SHARES = (0.25, 0.5, 1.0)  # of [budget]; a larger one only if the smaller cannot buy an answer
@@ -26,26 +25,25 @@ CALLS_A_MINUTE = {"local": 200, "remote": 1000}
 @dataclass(frozen=True)
 class Size:
     budget: BudgetSettings
-    total: Usage  # the budget less slack
+    unit: Usage  # what the baseline is expected to use on a row
     shape: Shape
 
 
-def choose_size(setup: Setup) -> Size:
-    config, own = setup.config, setup.config.diagnose.budget
+def choose_size(context: SearchContext) -> Size:
+    config, own = context.config, context.config.diagnose.budget
     budgets = [own] if own else [share_of(config.budget, share) for share in SHARES]
-    if not budgets[0].limited and any(model.paid for model in config.models.values()):
-        raise InputError("a paid endpoint needs a [budget]: give tokens, calls, usd or minutes")
+    require_budget(budgets[0], *config.models.values())
     wanted = Shape(config.diagnose.candidates, config.diagnose.grid)
-    costs = {shape: _row_cost(stock_lineup(setup, shape), setup) for shape in _shapes(wanted)}
-    unit = team_usage(setup.starts[0], setup, SHORT_REPLY)
+    costs = {shape: _row_cost(stock_design(context, shape), context) for shape in _shapes(wanted)}
+    unit = team_usage(context.starts[0], context.config, context.task, SHORT_REPLY)
     speed = CALLS_A_MINUTE["local" if config.model[0].local else "remote"]
     for budget in budgets:
         total = allowance(budget.model_dump(), config.model[0], unit)
         in_time = Usage(min(total.calls, speed * (budget.minutes or math.inf)), total.tokens, total.usd)
-        needed = min(USEFUL_ROWS, len(setup.task.dev), config.diagnose.rows)
+        needed = min(USEFUL_ROWS, len(context.task.dev), config.diagnose.rows)
         for shape, cost in costs.items():
             if times(in_time, cost) * WIDE_SHARE >= needed:
-                return Size(budget, total, shape)
+                return Size(budget, unit, shape)
     least = costs[SMALLEST] * (FEWEST_ROWS / WIDE_SHARE)
     if times(total, least) < 1:
         least *= 1 / (1 - SLACK) + 0.01  # a budget of the size that is named has to pass
@@ -54,7 +52,7 @@ def choose_size(setup: Setup) -> Size:
             f"{least.tokens:,.0f} tokens, plus room for one reply of max_tokens. "
             "Raise [budget] or [diagnose.budget]."
         )
-    return Size(budget, total, SMALLEST)
+    return Size(budget, unit, SMALLEST)
 
 
 def _shapes(shape: Shape) -> Iterator[Shape]:
@@ -68,11 +66,21 @@ def _shapes(shape: Shape) -> Iterator[Shape]:
         yield shape
 
 
-def _row_cost(lineup: Lineup, setup: Setup) -> Usage:
-    reply = SHORT_REPLY if setup.task.interface.extractor == "label" else REASONED_REPLY
-    cells = {team.id: team for row in lineup.grid for team in row}
-    alone = sum((team_usage(team, setup, reply) for team in lineup.teams if team.id not in cells), Usage())
-    paired = sum((team_usage(team, setup, max(reply, HANDOVER)) for team in cells.values()), Usage())
+def _row_cost(design: Design, context: SearchContext) -> Usage:
+    reply = usual_reply(context.task)
+    cells = {team.id: team for row in design.grid for team in row}
+    alone = sum(
+        (
+            team_usage(team, context.config, context.task, reply)
+            for team in design.teams
+            if team.id not in cells
+        ),
+        Usage(),
+    )
+    paired = sum(
+        (team_usage(team, context.config, context.task, max(reply, HANDOVER)) for team in cells.values()),
+        Usage(),
+    )
     # A row of the grid shares its first agent's call.
-    shared = (1 + 1 / len(lineup.grid)) / 2 if cells else 0.0
+    shared = (1 + 1 / len(design.grid)) / 2 if cells else 0.0
     return alone + paired * shared

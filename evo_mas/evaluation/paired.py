@@ -1,34 +1,42 @@
 """Scoring several teams on the same rows, so that a spent budget still leaves a fair comparison."""
 
-from __future__ import annotations
-
 import asyncio
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import Self
 
+from evo_mas.budget.ramp import RowProgress, work_through
 from evo_mas.errors import BudgetSpent
+from evo_mas.evaluation.evaluator import Evaluator
 from evo_mas.tasks.rows import Row
 from genomes.genome import Candidate
 from genomes.trace import Outcome
 
-if TYPE_CHECKING:
-    from evo_mas.evaluation.evaluator import Evaluator
+RowScorer = Callable[[Row], Awaitable[list[Outcome]]]  # one outcome, or none if the service rejects the row
 
-FIRST_BATCH = 8
-LARGEST_BATCH = 512
+FIRST_ROWS = 8
+MOST_AT_ONCE = 512
 
 
 @dataclass
 class PairedRows:
-    teams: Sequence[Candidate]
-    sample: str
-    purpose: str
+    scorers: Mapping[str, RowScorer]  # by a name for each team
     rows: list[Row] = field(default_factory=list)  # those that every team completed
-    outcomes: dict[str, list[Outcome]] = field(default_factory=lambda: defaultdict(list))  # by team id
-    tried: int = 0  # rows, the rejected and the unfinished included
+    outcomes: dict[str, list[Outcome]] = field(default_factory=dict)  # on those rows, by name
+    asked: list[dict[str, Outcome]] = field(default_factory=list)  # also the rows rejected for some team
     cut_short: bool = False  # the hard cap stopped it
+
+    def __post_init__(self) -> None:
+        self.outcomes = {name: list(self.outcomes.get(name, ())) for name in self.scorers}
+
+    @classmethod
+    def of(cls, evaluator: Evaluator, teams: Sequence[Candidate], *, sample: str, purpose: str) -> Self:
+        """Each team goes by its id."""
+
+        def scorer(team: Candidate) -> RowScorer:
+            return lambda row: evaluator.evaluate(team, [row], sample=sample, purpose=purpose)
+
+        return cls({team.id: scorer(team) for team in teams})
 
     @property
     def groups(self) -> list[str]:
@@ -37,34 +45,41 @@ class PairedRows:
     def scores(self, team: Candidate) -> list[float]:
         return [outcome.score.value for outcome in self.outcomes[team.id]]
 
-    def narrowed(self, teams: Sequence[Candidate]) -> PairedRows:
+    def narrowed(self, teams: Sequence[Candidate]) -> Self:
         """A copy for some of the teams to go on with."""
-        outcomes = {team.id: list(self.outcomes[team.id]) for team in teams}
-        return replace(self, teams=teams, rows=list(self.rows), outcomes=outcomes)
+        scorers = {team.id: self.scorers[team.id] for team in teams}
+        return replace(self, scorers=scorers, rows=list(self.rows), asked=list(self.asked))
 
-    async def add(self, evaluator: Evaluator, batch: Sequence[Row]) -> None:
-        teams = {team.id: team for team in self.teams}
-        results = await asyncio.gather(
-            *(
-                evaluator.evaluate(team, [row], sample=self.sample, purpose=self.purpose)
-                for row in batch
-                for team in teams.values()
-            ),
-            return_exceptions=True,  # calls in flight are paid for, so let them land
-        )
-        for result in results:
-            if isinstance(result, BudgetSpent):
-                self.cut_short = True
-            elif isinstance(result, BaseException):
-                raise result
-        self.tried += len(batch)
-        for place, row in enumerate(batch):
-            of_row = results[place * len(teams) : (place + 1) * len(teams)]
-            outcomes = [result[0] for result in of_row if isinstance(result, list) and result]
-            if len(outcomes) == len(teams):
-                self.rows.append(row)
-                for team, outcome in zip(teams, outcomes, strict=True):
-                    self.outcomes[team].append(outcome)
+    async def add(
+        self,
+        rows: Sequence[Row],
+        *,
+        width: int = MOST_AT_ONCE,
+        assured: int = 0,
+        progress: RowProgress | None = None,
+    ) -> None:
+        """Scores them in order, until the budget is spent. `assured` rows surely fit it."""
+        done: dict[int, dict[str, Outcome]] = {}
+
+        async def score(place: int) -> None:
+            done[place] = await self._score(rows[place])
+
+        whole = await work_through(range(len(rows)), score, width=width, assured=assured, progress=progress)
+        self.cut_short |= not whole
+        for place, outcomes in sorted(done.items()):
+            self.asked.append(outcomes)
+            if len(outcomes) == len(self.scorers):
+                self.rows.append(rows[place])
+                for name, outcome in outcomes.items():
+                    self.outcomes[name].append(outcome)
+
+    async def _score(self, row: Row) -> dict[str, Outcome]:
+        # Calls in flight are paid for, so let them land.
+        results = await asyncio.gather(*(each(row) for each in self.scorers.values()), return_exceptions=True)
+        if errors := [result for result in results if isinstance(result, BaseException)]:
+            raise min(errors, key=lambda error: isinstance(error, BudgetSpent))
+        named = zip(self.scorers, results, strict=True)
+        return {name: result[0] for name, result in named if isinstance(result, list) and result}
 
 
 async def score_together(
@@ -76,12 +91,6 @@ async def score_together(
     purpose: str,
     assured: int = 0,
 ) -> PairedRows:
-    """Batches grow with the rows done, so a stop strands at most a third of the work after the first.
-
-    `assured` rows surely fit the budget, and go in one batch.
-    """
-    scored = PairedRows(teams, sample, purpose)
-    while scored.tried < len(rows) and not scored.cut_short:
-        size = min(max(FIRST_BATCH, assured - scored.tried, scored.tried // 2), LARGEST_BATCH)
-        await scored.add(evaluator, rows[scored.tried : scored.tried + size])
+    scored = PairedRows.of(evaluator, teams, sample=sample, purpose=purpose)
+    await scored.add(rows, assured=max(FIRST_ROWS, assured))
     return scored

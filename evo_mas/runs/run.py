@@ -2,9 +2,11 @@
 
 import asyncio
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from evo_mas.budget.planner import Planner
 from evo_mas.config.models import ModelSettings
 from evo_mas.config.task_file import Config, load_config
 from evo_mas.database import Database, open_database
@@ -15,12 +17,13 @@ from evo_mas.models.gateway import Gateway
 from evo_mas.models.replicas import Transport
 from evo_mas.runs.estimate import check_budget
 from evo_mas.runs.setup import changes, new_record, prepare
-from evo_mas.runs.stages import next_leg, run_leg
+from evo_mas.runs.stage import run_stage
+from evo_mas.runs.stages import next_stage
 from evo_mas.runtime.system.runner import find_system, prepare_system
 from evo_mas.runtime.system.system import System
-from evo_mas.search.context import Session, Setup
+from evo_mas.search.context import SearchContext
 from evo_mas.search.journal import Journal, Watcher
-from evo_mas.store.records import GenerationRecord, LegRecord, RunRecord
+from evo_mas.store.records import GenerationRecord, RunRecord, StageRecord
 from evo_mas.store.run import Run, open_run
 from evo_mas.store.run_store import RunStore
 from evo_mas.sync import run_sync
@@ -51,10 +54,10 @@ async def arun(
     config = load_config(task)
     folder = Path(out) if out else default_folder(task if isinstance(task, str | Path) else "task")
     system = find_system(system, config)
-    setup = prepare(config, system)
-    check_budget(setup)
+    context = prepare(config, system)
+    check_budget(context)
     with open_database(folder, write=True) as database:
-        await advance(setup, database, system, progress, transport)
+        await advance(context, database, system, progress, transport)
     if report:
         from evo_mas.report.page import write_report
 
@@ -63,7 +66,7 @@ async def arun(
 
 
 async def advance(
-    setup: Setup,
+    context: SearchContext,
     database: Database,
     system: System | None,
     progress: Watcher | None,
@@ -71,20 +74,21 @@ async def advance(
     models: Mapping[str, ModelSettings] | None = None,
 ) -> None:
     """A study's cell gives `models` with its share of their concurrency, which leaves the plan as it is."""
-    config, store, calls = setup.config, RunStore(database), CallStore(database)
-    record = _record(store, new_record(setup))
-    while leg := next_leg(store, record, config, calls.spent()):
+    config, store, calls = context.config, RunStore(database), CallStore(database)
+    record = _record(store, new_record(context))
+    while stage := next_stage(store, record, config, calls.spent()):
         record.status, record.reason, record.recommended = "running", "", ""
-        store.write(record, leg)
+        store.write(record, stage)
         gateway = Gateway(models or config.models, store=calls, budget=config.budget, transport=transport)
         try:
             async with gateway:
                 runner = prepare_system(system, config, database, gateway)
-                evaluator = Evaluator(setup.task, gateway.call, runner, store)
-                journal = Journal(store, gateway, record, leg, progress)
+                evaluator = Evaluator(context.task, gateway.call, runner, store)
+                planner = Planner(gateway, config.model[0], config.budget.model_dump(), stage.spent_before)
+                journal = Journal(store, gateway, planner, record, stage, progress)
                 if not gateway.replay_only and not calls.spend_by_purpose().get("search"):
                     await gateway.check()
-                await run_leg(Session(setup, gateway, evaluator, journal), store)
+                await run_stage(replace(context, stage=stage.index), planner, evaluator, journal, store)
         except (Paused, InputError, asyncio.CancelledError) as stop:
             cancelled = isinstance(stop, asyncio.CancelledError)
             # Only the status: the record in memory may be ahead of the teams that were written.
@@ -97,7 +101,7 @@ def _record(store: RunStore, current: RunRecord) -> RunRecord:
     stored = next(iter(store.read(RunRecord)), current)
     if not (changed := changes(stored, current)):
         return stored.model_copy(update={"settings": current.settings})
-    if store.read(GenerationRecord) or any(leg.stage != "search" for leg in store.read(LegRecord)):
+    if store.read(GenerationRecord) or any(stage.phase != "search" for stage in store.read(StageRecord)):
         raise InputError(
             f"since this run began, these changed: {'; '.join(changed)}. Undo that to go on with it, "
             "or give a new --out folder; `start` can seed a new run from this one's export."

@@ -14,7 +14,7 @@ from evo_mas.runtime.system.system import System
 from evo_mas.search.cepo.inputs import check_inputs, load_guidance
 from evo_mas.search.coevolve.paper import own_operators
 from evo_mas.search.constraints import make_rules
-from evo_mas.search.context import Setup
+from evo_mas.search.context import SearchContext
 from evo_mas.store.records import RunRecord
 from evo_mas.tasks.task import Task, load_task
 from genomes.file import GenomeFile, check_fields
@@ -28,7 +28,7 @@ CONNECTION = {"base_url", "api_key_env", "headers_env", "query", "timeout", "con
 MAY_CHANGE = ("budget", "diagnose", "search.generations", "task.data", "task.prompt", "search.start")
 
 
-def prepare(config: Config, system: System | None = None) -> Setup:
+def prepare(config: Config, system: System | None = None) -> SearchContext:
     search = config.search
     if search.cost == "usd" and not all(model.prices for model in config.model):
         raise InputError('search.cost = "usd" needs prices for every model')
@@ -48,23 +48,23 @@ def prepare(config: Config, system: System | None = None) -> Setup:
     rules = make_rules(config, task, starts[0], starts[1:], system.keep if system else ())
     if search.mode == "cepo" or search.polish:
         check_inputs(config, starts[-1] if search.mode == "cepo" else None, rules)
-    return Setup(config, task, tuple({team.id: team for team in starts}.values()), rules, inherited)
+    return SearchContext(config, task, tuple({team.id: team for team in starts}.values()), rules, inherited)
 
 
-def new_record(setup: Setup) -> RunRecord:
-    config, task = setup.config, setup.task
+def new_record(context: SearchContext) -> RunRecord:
+    config, task = context.config, context.task
     splits = {"train": task.train, "dev": task.dev, "audit": task.audit}
     return RunRecord(
         mode=config.search.mode,
-        settings=_settings(setup),
+        settings=_settings(context),
         interface=task.interface,
         models={model.name: model.decoding for model in config.model},
         data_hash=task.data_hash,
         splits={name: [row.id for row in rows] for name, rows in splits.items()},
-        inherited_rows=sorted(setup.inherited_rows),
+        inherited_rows=sorted(context.inherited_rows),
         versions={"python": python_version()}
         | {name: version(name) for name in ("evo-mas", "numpy", "pymoo")},
-        baseline=setup.starts[0].id,
+        baseline=context.starts[0].id,
     )
 
 
@@ -100,8 +100,8 @@ def _start(file: GenomeFile, config: Config, task: Task) -> Genome:
     return file.genome
 
 
-def _settings(setup: Setup) -> dict[str, Any]:
-    config = setup.config
+def _settings(context: SearchContext) -> dict[str, Any]:
+    config = context.config
     hidden: Any = {
         "folder": True,
         "task": {"data"},
@@ -110,8 +110,8 @@ def _settings(setup: Setup) -> dict[str, Any]:
         "judge": CONNECTION,
     }
     settings = config.model_dump(exclude=hidden)
-    settings["starting teams (prompt, start)"] = [team.id for team in setup.starts]
-    settings["the metric's code"] = setup.task.metric.version
+    settings["starting teams (prompt, start)"] = [team.id for team in context.starts]
+    settings["the metric's code"] = context.task.metric.version
     as_json: dict[str, Any] = orjson.loads(orjson.dumps(settings, default=_name))
     return as_json
 

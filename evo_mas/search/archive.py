@@ -26,7 +26,7 @@ class Archive(Generic[Kind]):
     ) -> None:
         """Teams in `believed` go by that accuracy, and the others by their scores."""
         self.members, self.rows, self.believed = members, rows, believed
-        self._settings, self._baseline = settings, baseline
+        self._settings, self.baseline = settings, baseline
 
     def point(self, member: Evaluated[Candidate]) -> Point:
         scores, costs, complexity = self.racer(member)
@@ -98,7 +98,7 @@ class Archive(Generic[Kind]):
     @property
     def bounds(self) -> Bounds:
         """Fixed by the baseline, so that hypervolumes compare between generations."""
-        return Bounds.around(float(self._baseline.costs(self._settings.cost).mean()))
+        return Bounds.around(float(self.baseline.costs(self._settings.cost).mean()))
 
     @cached_property
     def hypervolume(self) -> float:

@@ -1,4 +1,4 @@
-"""Writes down a leg of the search, and checks a resumed one against what was written."""
+"""Writes down a stage of the search, and checks a resumed one against what was written."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -8,15 +8,18 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from evo_mas.budget.planner import Planner
+from evo_mas.budget.work import Meter
 from evo_mas.errors import InputError
 from evo_mas.evaluation.evaluated import Evaluated
 from evo_mas.models.gateway import DIVERGED, Gateway
 from evo_mas.store.records import (
     GenerationRecord,
-    LegRecord,
     MistakesRecord,
+    Plan,
     ProposalRecord,
     RunRecord,
+    StageRecord,
     TeamRecord,
 )
 from evo_mas.store.run_store import RunStore
@@ -40,24 +43,38 @@ class Journal:
     """A resume replays the search over stored calls. Until it catches up, it neither pays nor writes."""
 
     def __init__(
-        self, store: RunStore, gateway: Gateway, run: RunRecord, leg: LegRecord, watcher: Watcher | None
+        self,
+        store: RunStore,
+        gateway: Gateway,
+        planner: Planner,
+        run: RunRecord,
+        stage: StageRecord,
+        watcher: Watcher | None,
     ) -> None:
-        self.run, self.leg = run, leg
+        self.run, self.stage = run, stage
         self._recorded = store.read(GenerationRecord)
-        self.generation = leg.first_generation if leg.stage == "search" else len(self._recorded)
-        self.proposals = leg.first_proposal
+        self.generation = stage.first_generation if stage.phase == "search" else len(self._recorded)
+        self.proposals = stage.first_proposal
         self.teams = {team.id: team for team in store.read(TeamRecord)}
         self.caught_up = asyncio.Event()
-        self.cut_short = False  # a call was refused, so what follows could not be replayed
-        self._store, self._gateway, self._watcher = store, gateway, watcher
+        self._store, self._gateway, self._planner, self._watcher = store, gateway, planner, watcher
         self._unwritten: list[BaseModel] = []
         self._shown: set[str] = set()
-        proposals = store.read(ProposalRecord)[leg.first_proposal :]
+        proposals = store.read(ProposalRecord)[stage.first_proposal :]
         self.recorded_jobs = [proposal.job for proposal in proposals if proposal.job is not None]
         self._check_progress()
 
-    def team(self, standing: Evaluated[Candidate], dev_rows: int) -> None:
-        record = standing.record(dev_rows)
+    @property
+    def plan(self) -> Plan:
+        assert self.stage.plan, "a stage is planned before it searches"
+        return self.stage.plan
+
+    def meter(self, job: int) -> Meter:
+        """For a job that runs beside others. One that the record does not cover waits for the replay."""
+        return self._planner.new_meter(None if job in self.recorded_jobs else self.caught_up)
+
+    def team(self, team: Evaluated[Candidate], dev_rows: int) -> None:
+        record = team.record(dev_rows)
         if known := self.teams.get(record.id):  # a team keeps the lineage of its first appearance
             record = record.model_copy(update=known.model_dump(include={"parents", "operator", "generation"}))
         self.teams[record.id] = record
@@ -84,6 +101,7 @@ class Journal:
     ) -> None:
         record = GenerationRecord(
             index=self.generation,
+            work=self._planner.work,
             front=[member.id for member in front],
             mean_tokens=fmean(member.usage.tokens for member in population),
             mean_complexity=fmean(member.team.complexity for member in population),
@@ -94,8 +112,9 @@ class Journal:
         self._unwritten.append(record)
         self.generation += 1
         self._check_progress()
-        if self.caught_up.is_set() and not self.cut_short:
+        if self.caught_up.is_set() and not self._planner.cut_short:
             self.write()
+        self.tell("searching", record.front, self._share_done())
 
     def end_search(self) -> None:
         if not self.caught_up.is_set():
@@ -105,22 +124,28 @@ class Journal:
     def write(self, *more: BaseModel) -> None:
         for notice in self._gateway.notices:
             self.warn(notice)
-        self._store.write(*self._unwritten, *more, self.run, self.leg)
+        self._store.write(*self._unwritten, *more, self.run, self.stage)
         self._unwritten.clear()
 
     def warn(self, warning: str) -> None:
         if warning not in self.run.warnings:
             self.run.warnings.append(warning)
 
-    def tell(self, stage: str, front: Sequence[str] = (), done: float | None = None) -> None:
+    def tell(self, activity: str, front: Sequence[str] = (), done: float | None = None) -> None:
         if self._watcher and self.caught_up.is_set():
             teams = [self.teams[team] for team in front]
-            self._watcher(Progress(stage, max(0, self.generation - 1), teams, self._spent, done))
+            self._watcher(Progress(activity, max(0, self.generation - 1), teams, self._spent, done))
 
     def _spent(self) -> Usage:
         return self._gateway.spent
 
+    def _share_done(self) -> float | None:
+        generations = (self.generation - 1) / self.plan.generations if self.plan.generations else None
+        shares = (self._planner.share_used, self._planner.share_of_time, generations)
+        return max((min(1.0, share) for share in shares if share is not None), default=None)
+
     def _check_progress(self) -> None:
+        self._planner.limits = self.stage.budget_at(self.generation)
         self._gateway.replay_only = self.generation < len(self._recorded)
         if not self._gateway.replay_only:
             self.caught_up.set()

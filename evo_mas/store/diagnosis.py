@@ -11,7 +11,7 @@ Advice = Literal["keep the baseline", "tune an agent", "co-evolve"]
 Change = Literal["rewording", "worked examples", "second agent"]
 
 
-class TrialRecord(BaseModel):
+class VariantRecord(BaseModel):
     """A candidate, against the baseline on the same rows."""
 
     id: str
@@ -30,11 +30,11 @@ class HeadroomRecord(BaseModel):
     rows: int
     baseline_accuracy: float
     baseline_tokens: float
-    best: TrialRecord
+    best: VariantRecord
     gain: float  # the best candidate's, less what picking the best of many adds
     p_value: float  # one-sided, corrected for the number of candidates
     gain_at_most: float  # one-sided 95% limit for the candidates that met every row
-    candidates: list[TrialRecord]
+    candidates: list[VariantRecord]
 
 
 class EffectRecord(BaseModel):

@@ -2,14 +2,12 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from evo_mas.usage import Usage
 from genomes.genome import Genome, PromptSet
 from genomes.interface import Decoding, TaskInterface
 from genomes.trace import Outcome
-
-Verdict = Literal["better", "as good and cheaper", "no clear gain", "worse"]
 
 
 class TeamRecord(BaseModel):
@@ -72,40 +70,6 @@ class GenerationRecord(BaseModel):
     injection: str = ""
 
 
-class FinalistAudit(BaseModel):
-    id: str
-    accuracy: float
-    interval: tuple[float, float]
-    tokens: float
-    usd: float = 0.0
-    dev_accuracy: float
-    difference: float  # from the baseline, paired
-    difference_interval: tuple[float, float]  # corrected for the number of finalists
-    p_value: float  # likewise
-    verdict: Verdict
-    unreadable: float = 0.0
-
-
-class AuditRecord(BaseModel):
-    """One look at the audit split. The top-level verdict and accuracy are the selected team's."""
-
-    look: int  # from 1
-    verdict: Verdict
-    exploratory: bool  # these rows had been looked at before
-    accuracy: float
-    baseline_accuracy: float
-    selected: str
-    recommended: str
-    baseline: FinalistAudit
-    finalists: list[FinalistAudit]
-    row_ids: list[str]
-    groups: int
-    margin: float
-    alpha: float
-    finite_class_bound: float
-    rows_to_settle: int | None = None
-
-
 class RunRecord(BaseModel):
     status: Literal["running", "paused", "finished"] = "running"
     reason: str = ""  # why it paused, or why the search ended
@@ -144,20 +108,23 @@ class BudgetChange(BaseModel):
     budget: dict[str, float | None]
 
 
-class LegRecord(BaseModel):
-    """One search and its audit. Raising a finished run's budget adds a leg that starts from its front."""
+class StageRecord(BaseModel):
+    """One search and its audit. Raising a finished run's budget adds a stage that starts from its front."""
 
     index: int = 0
-    stage: Literal["search", "choice", "done"] = "search"
+    phase: Literal["search", "choice", "done"] = Field(default="search", alias="stage")
     first_generation: int = 0
     first_proposal: int = 0
     spent_before: Usage = Usage()
-    seeds: dict[str, int] = {}  # teams from the leg before, and the dev rows already paid for
+    seeds: dict[str, int] = {}  # teams from the stage before, and the dev rows already paid for
     budgets: list[BudgetChange]
-    generations: int | None = None  # the setting, as the leg began
+    generations: int | None = None  # the setting, as the stage began
     concurrency: int
     plan: Plan | None = None
     # Set when the search ends, so that the choice and the audit can resume without it.
     contenders: dict[str, int] = {}
     work: Usage = Usage()
     reason: str = ""
+
+    def budget_at(self, generation: int) -> dict[str, float | None]:
+        return [change for change in self.budgets if change.generation <= generation][-1].budget

@@ -7,14 +7,14 @@ from typing import Any
 from evo_mas.database import is_locked, open_database
 from evo_mas.errors import InputError
 from evo_mas.models.call_store import CallStore
+from evo_mas.store.audit import AuditRecord
 from evo_mas.store.diagnosis import DiagnosisRecord
 from evo_mas.store.records import (
-    AuditRecord,
     GenerationRecord,
-    LegRecord,
     MistakesRecord,
     ProposalRecord,
     RunRecord,
+    StageRecord,
     TeamRecord,
 )
 from evo_mas.store.run_store import RunStore
@@ -26,7 +26,7 @@ from genomes.trace import Outcome
 class Run:
     folder: Path
     record: RunRecord = field(repr=False)
-    legs: list[LegRecord] = field(repr=False)
+    stages: list[StageRecord] = field(repr=False)
     teams: dict[str, TeamRecord] = field(repr=False)
     generations: list[GenerationRecord] = field(repr=False)
     proposals: list[ProposalRecord] = field(repr=False)
@@ -101,7 +101,7 @@ def open_run(path: str | Path) -> Run:
         return Run(
             folder,
             record,
-            store.read(LegRecord),
+            store.read(StageRecord),
             {team.id: team for team in store.read(TeamRecord)},
             store.read(GenerationRecord),
             store.read(ProposalRecord),

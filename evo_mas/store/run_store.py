@@ -9,6 +9,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from evo_mas.database import Database
 from evo_mas.errors import InputError
 from evo_mas.store import records
+from evo_mas.store.audit import AuditRecord
 from evo_mas.store.diagnosis import DiagnosisRecord
 from genomes.trace import Score
 
@@ -17,12 +18,12 @@ Record = TypeVar("Record", bound=BaseModel)
 # For each type of record: its kind in the table, and the field that tells records of that kind apart.
 _KINDS: dict[type[BaseModel], tuple[str, str | None]] = {
     records.RunRecord: ("run", None),
-    records.LegRecord: ("leg", "index"),
+    records.StageRecord: ("leg", "index"),
     records.TeamRecord: ("team", "id"),
     records.MistakesRecord: ("mistakes", "id"),
     records.ProposalRecord: ("proposal", "index"),
     records.GenerationRecord: ("generation", "index"),
-    records.AuditRecord: ("audit", "look"),
+    AuditRecord: ("audit", "look"),
     DiagnosisRecord: ("diagnosis", None),
 }
 _SCORE = TypeAdapter(Score)
@@ -43,7 +44,7 @@ class RunStore:
 
     def write(self, *written: BaseModel) -> None:
         """All or none."""
-        self._put((*_address(record), record.model_dump_json().encode()) for record in written)
+        self._put((*_address(record), record.model_dump_json(by_alias=True).encode()) for record in written)
 
     def forget_plan(self) -> None:
         """For a run that starts over before it has any result. Paid calls stay."""

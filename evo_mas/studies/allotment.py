@@ -4,16 +4,16 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from evo_mas.config.models import BudgetSettings
+from evo_mas.budget.estimates import REASONED_REPLY, team_usage
+from evo_mas.budget.limits import UNITS, budget_of, share_of
 from evo_mas.config.task_file import Config
 from evo_mas.errors import InputError
 from evo_mas.files import located
-from evo_mas.runs.estimate import REASONED_REPLY, check_budget, team_usage
+from evo_mas.runs.estimate import check_budget
 from evo_mas.studies.cells import Cell
 from evo_mas.studies.settings import StudySettings
 from evo_mas.usage import Usage
 
-UNITS = ("calls", "tokens", "usd")
 HEADROOM = 2  # on the estimate for a fixed team, whose replies may be longer than guessed
 LEAST_FOR_TEAMS = 0.1  # of the total, so that raising it always helps them
 SCORING_SHARE = 0.2  # of a search's cell, kept for scoring its team; a transfer gets as much
@@ -31,7 +31,7 @@ def allot(cells: Sequence[Cell], study: StudySettings) -> list[Cell]:
         if getattr(total, unit)
     }
     allotted = [
-        replace(cell, budget=_budget({unit: amounts[place] for unit, amounts in shares.items()}))
+        replace(cell, budget=budget_of({unit: amounts[place] for unit, amounts in shares.items()}))
         for place, cell in enumerate(cells)
     ]
     for cell in allotted:
@@ -44,15 +44,16 @@ def allot(cells: Sequence[Cell], study: StudySettings) -> list[Cell]:
 def cell_config(cell: Cell) -> Config:
     """The task as the cell's search sees it."""
     config = cell.setup.config
-    limits = {unit: limit * (1 - SCORING_SHARE) for unit in UNITS if (limit := getattr(cell.budget, unit))}
     search = config.search.model_copy(update={"seed": cell.seed})
-    return config.model_copy(update={"search": search, "budget": _budget(limits)})
+    return config.model_copy(update={"search": search, "budget": share_of(cell.budget, 1 - SCORING_SHARE)})
 
 
 def scoring_estimate(cell: Cell, study: StudySettings) -> Usage:
     """For every audit row. A team yet to be found is taken to be like the one that it starts from."""
     team = cell.entry.team if cell.entry else cell.setup.starts[-1]
-    return team_usage(team, cell.setup, study.reply_tokens or REASONED_REPLY) * len(cell.setup.task.audit)
+    return team_usage(team, cell.setup.config, cell.setup.task, study.reply_tokens or REASONED_REPLY) * len(
+        cell.setup.task.audit
+    )
 
 
 def _need(cell: Cell, study: StudySettings) -> Usage:
@@ -76,9 +77,3 @@ def _shares(unit: str, total: float, needs: list[float], weights: list[float]) -
         (total - for_teams) * own / weight if own else for_teams * cost / need if need else 0.0
         for cost, own in zip(needs, weights, strict=True)
     ]
-
-
-def _budget(limits: dict[str, float]) -> BudgetSettings:
-    """A cell on a free model gets no money, and needs no cap on it."""
-    whole = {unit: max(1, int(limit + 1e-6)) for unit, limit in limits.items() if unit != "usd"}
-    return BudgetSettings.model_validate({**whole, "usd": limits.get("usd") or None})

@@ -14,7 +14,7 @@ from evo_mas.files import located
 from evo_mas.models.hard_cap import check_prices
 from evo_mas.runs.setup import prepare
 from evo_mas.runtime.system.runner import find_system
-from evo_mas.search.context import Setup
+from evo_mas.search.context import SearchContext
 from evo_mas.studies.references import rebased
 from evo_mas.studies.settings import Layer, StudySettings, Tables, Transfer, as_name, check_names, team_name
 from genomes.file import check_fields
@@ -40,7 +40,7 @@ class Cell:
     column: str
     variant: str
     seed: int
-    setup: Setup
+    setup: SearchContext
     entry: Entry | None = None  # a fixed team; without one, the team comes from a search
     source: str = ""  # the cell whose search that is, if not this one
     native: str = ""  # for a transfer, the column of its target task
@@ -70,7 +70,7 @@ def list_cells(study: StudySettings) -> list[Cell]:
     return cells
 
 
-def fitted(team: Candidate, setup: Setup) -> Candidate:
+def fitted(team: Candidate, setup: SearchContext) -> Candidate:
     """The team for this task. Agents whose model it does not list get its first one."""
     if not isinstance(team, Genome):
         return team
@@ -115,7 +115,7 @@ def _column(
     return cells
 
 
-def _fixed_team(spec: str, folder: Path, setup: Setup) -> Entry:
+def _fixed_team(spec: str, folder: Path, setup: SearchContext) -> Entry:
     if spec == BASELINE:
         return Entry(setup.starts[0], setup.inherited_rows)
     file = next(iter(find_teams(spec, folder, setup.task.interface).values()))
@@ -123,7 +123,7 @@ def _fixed_team(spec: str, folder: Path, setup: Setup) -> Entry:
     return Entry(team, file.shaped_by)
 
 
-def _setup(study: StudySettings, task: str, variant: Layer, model: Any) -> Setup:
+def _setup(study: StudySettings, task: str, variant: Layer, model: Any) -> SearchContext:
     config = layered_config(study, task, variant, model)
     check_prices(study.budget, list(config.models.values()))
     return prepare(config, find_system(None, config))

@@ -4,23 +4,22 @@ import logging
 import pickle
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from importlib.metadata import version
+from itertools import islice
 from pathlib import Path
 from threading import Lock
 from typing import Any
 from uuid import uuid4
 
 import cloudpickle
-from distributed import Client, KilledWorker, Queue
-from joblib import Parallel, delayed
-from joblib._dask import DaskDistributedBackend
+from distributed import Client, KilledWorker, Queue, as_completed
 
 from evo_mas.database import Database, open_database
 from evo_mas.errors import InputError, Paused
 from evo_mas.studies import remote
-from evo_mas.studies.job import Job, failed_result, stopped_result
+from evo_mas.studies.job import CellJob, failed_result, stopped_result
 from evo_mas.studies.mirror import apply
 from evo_mas.studies.pool import KEEPS_DYING, MOST_ATTEMPTS, Finished
 from evo_mas.studies.remote import Answer, Letter, Parcel
@@ -40,7 +39,7 @@ class ClusterPool:
     def __init__(self, client: Any, folders: CellFolders, files_of: FilesOf) -> None:
         self._client, self._folders, self._files_of = client, folders, files_of
         self._stopping = False
-        self._jobs: Mapping[str, Job] = {}
+        self._jobs: Mapping[str, CellJob] = {}
         self._attempts: Counter[str] = Counter()
         self._holders: dict[str, tuple[Any, Database]] = {}  # the one attempt that may write each cell
         self._lock = Lock()
@@ -52,16 +51,19 @@ class ClusterPool:
     def stop(self) -> None:
         self._stopping = True
 
-    def run(self, jobs: Sequence[Job], at_once: int) -> Iterator[Finished]:
+    def run(self, jobs: Sequence[CellJob], at_once: int) -> Iterator[Finished]:
         self._jobs, name = {job.name: job for job in jobs}, f"evo-mas-{uuid4().hex}"
-        backend, inbox = _Backend(client=self._client), Queue(name, client=self._client)
+        inbox = Queue(name, client=self._client)
         # Only `at_once` are ever submitted, so the concurrency limit holds however many workers there are.
-        run = Parallel(backend=backend, return_as="generator_unordered", batch_size=1, pre_dispatch=at_once)
+        waiting = (self._client.submit(remote.work, job.name, name, pure=False) for job in jobs)
         with ThreadPoolExecutor(1) as thread:
             thread.submit(self._serve, inbox)
             try:
-                for cell, result in run(delayed(remote.work)(job.name, name) for job in jobs):
+                running = as_completed(list(islice(waiting, at_once)), loop=self._client.loop)
+                for future in running:
+                    cell, result = future.result()
                     self._release(cell)
+                    running.update(list(islice(waiting, 1)))
                     yield cell, result
             except (CancelledError, KilledWorker, OSError) as error:
                 raise Paused(
@@ -113,18 +115,6 @@ class ClusterPool:
         with self._lock:
             if holder := self._holders.pop(cell, None):
                 holder[1].close()
-
-
-class _Backend(DaskDistributedBackend):  # type: ignore[misc]
-    def effective_n_jobs(self, n_jobs: int) -> int:
-        """With one thread on the cluster, joblib would run the jobs in this process."""
-        return 2
-
-    def submit(self, func: Any, callback: Any = None) -> Any:
-        """joblib never hears of a task that Dask gives up on, and would wait for ever."""
-        future: Future[Any] = super().submit(func, callback)
-        future.add_done_callback(lambda done: done.exception() and callback(done.exception()))
-        return future
 
 
 @contextmanager

@@ -3,8 +3,9 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from evo_mas.budget.limits import UNITS
 from evo_mas.runs.estimate import estimate
-from evo_mas.studies.allotment import UNITS, allot, cell_config, scoring_estimate
+from evo_mas.studies.allotment import allot, cell_config, scoring_estimate
 from evo_mas.studies.cells import Cell, list_cells
 from evo_mas.studies.settings import StudySettings, StudySource, load_study
 from evo_mas.usage import Usage

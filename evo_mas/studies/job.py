@@ -8,28 +8,27 @@ from statistics import fmean
 from evo_mas.config.models import BudgetSettings, ModelSettings
 from evo_mas.config.task_file import Config
 from evo_mas.database import Database
-from evo_mas.deploy.working import work_through
 from evo_mas.errors import InputError, Paused
 from evo_mas.evaluation.evaluator import Evaluator
+from evo_mas.evaluation.paired import PairedRows
 from evo_mas.models.call_store import CallStore
 from evo_mas.models.gateway import Gateway
 from evo_mas.runs.run import INTERRUPTED, advance
 from evo_mas.runs.setup import prepare
 from evo_mas.runtime.system.runner import find_system, prepare_system
 from evo_mas.runtime.system.system import System
-from evo_mas.search.context import Setup
+from evo_mas.search.context import SearchContext
 from evo_mas.store.records import GenerationRecord, RunRecord, TeamRecord
 from evo_mas.store.run_store import RunStore
 from evo_mas.studies.cells import Entry, fitted
 from evo_mas.studies.results import CellResult
 from genomes.genome import GenomeError
-from genomes.trace import Outcome
 
 _WATCH_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
-class Job:
+class CellJob:
     """All that a worker is told. Models name the variables that hold their keys, never the keys."""
 
     name: str
@@ -46,7 +45,7 @@ class Job:
         }
 
 
-def do_job(job: Job, database: Database, stopped: Callable[[], bool]) -> CellResult:
+def do_job(job: CellJob, database: Database, stopped: Callable[[], bool]) -> CellResult:
     """Winds down, keeping the calls in flight, once `stopped` says so."""
 
     async def watched() -> CellResult:
@@ -70,7 +69,7 @@ def failed_result(error: BaseException) -> CellResult:
     return CellResult(status="failed", reason=str(error) if explained else f"{type(error).__name__}: {error}")
 
 
-async def _work(job: Job, database: Database) -> CellResult:
+async def _work(job: CellJob, database: Database) -> CellResult:
     system = find_system(None, job.config)
     setup = prepare(job.config, system)
     if job.entry:
@@ -89,24 +88,18 @@ async def _work(job: Job, database: Database) -> CellResult:
 
 
 async def _score(
-    job: Job, entry: Entry, setup: Setup, system: System | None, database: Database
+    job: CellJob, entry: Entry, setup: SearchContext, system: System | None, database: Database
 ) -> CellResult:
     rows = [row for row in setup.task.audit if row.id not in entry.seen]
     if not rows:
         raise InputError("every audit row has shaped this team, so none can judge it")
-    outcomes: dict[int, list[Outcome]] = {}
     async with Gateway(job.models, store=CallStore(database), budget=job.budget) as gateway:
         evaluator = Evaluator(setup.task, gateway.call, prepare_system(system, job.config, database, gateway))
-
-        async def score_row(place: int) -> None:
-            # The sample of a run's own audit, so that the rows which that has paid for are free.
-            outcomes[place] = await evaluator.evaluate(
-                entry.team, [rows[place]], sample="audit", purpose="audit"
-            )
-
+        # The sample of a run's own audit, so that the rows which that has paid for are free.
+        paired = PairedRows.of(evaluator, [entry.team], sample="audit", purpose="audit")
         width = max(model.concurrency for model in job.models.values())
-        whole = await work_through(range(len(rows)), score_row, width=width, budgeted=job.budget.limited)
-    scored = [(rows[place], outcome) for place in sorted(outcomes) for outcome in outcomes[place]]
+        await paired.add(rows, width=width, assured=0 if job.budget.limited else len(rows))
+    scored, whole = paired.outcomes[entry.team.id], not paired.cut_short
     if not scored:
         raise InputError("the service rejects every row" if whole else "its budget is too small for one row")
     cause = "The service rejects some rows" if whole else "Its share of the budget is spent"
@@ -115,11 +108,11 @@ async def _score(
         reason=f"{cause}: {len(scored)} of {len(rows)} are scored." if len(scored) < len(rows) else "",
         team=entry.team,
         seen=sorted(entry.seen),
-        rows=[row.id for row, _ in scored],
-        groups=[row.group for row, _ in scored],
-        scores=[outcome.score.value for _, outcome in scored],
-        tokens=fmean(outcome.trace.tokens for _, outcome in scored),
-        usd=fmean(outcome.trace.usd for _, outcome in scored),
-        unreadable=fmean(outcome.score.answer is None for _, outcome in scored),
+        rows=[row.id for row in paired.rows],
+        groups=paired.groups,
+        scores=paired.scores(entry.team),
+        tokens=fmean(outcome.trace.tokens for outcome in scored),
+        usd=fmean(outcome.trace.usd for outcome in scored),
+        unreadable=fmean(outcome.score.answer is None for outcome in scored),
         warnings=gateway.notices,
     )

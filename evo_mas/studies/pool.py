@@ -4,6 +4,7 @@ import logging
 import os
 import signal
 from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,11 +12,9 @@ from typing import Protocol
 
 from filelock import FileLock
 from joblib import Parallel, delayed
-from joblib.externals.loky import BrokenProcessPool
-from joblib.parallel import LokyBackend
 
 from evo_mas.database import LOCK_FILE, is_locked, open_database
-from evo_mas.studies.job import Job, do_job, failed_result, stopped_result
+from evo_mas.studies.job import CellJob, do_job, failed_result, stopped_result
 from evo_mas.studies.results import CellFolders, CellResult
 
 log = logging.getLogger(__name__)
@@ -23,6 +22,7 @@ log = logging.getLogger(__name__)
 Finished = tuple[str, CellResult]
 
 DEFAULT_WORKERS = 4  # cells mostly wait for the endpoint, so this need not follow the cores
+IDLE_SECONDS = 10
 MOST_ATTEMPTS = 3
 KEEPS_DYING = CellResult(status="failed", reason=f"its worker died {MOST_ATTEMPTS} times")
 
@@ -32,7 +32,7 @@ class Pool(Protocol):
     def size(self) -> int:
         """The cells to run at once, unless the user says otherwise."""
 
-    def run(self, jobs: Sequence[Job], at_once: int) -> Iterator[Finished]:
+    def run(self, jobs: Sequence[CellJob], at_once: int) -> Iterator[Finished]:
         """One result for each job, in any order."""
 
     def stop(self) -> None:
@@ -48,7 +48,7 @@ class LocalPool:
     def stop(self) -> None:
         self._lease.release()
 
-    def run(self, jobs: Sequence[Job], at_once: int) -> Iterator[Finished]:
+    def run(self, jobs: Sequence[CellJob], at_once: int) -> Iterator[Finished]:
         left = {job.name: job for job in jobs}
         for _ in range(MOST_ATTEMPTS - 1):
             try:
@@ -65,15 +65,14 @@ class LocalPool:
             except BrokenProcessPool:
                 yield job.name, KEEPS_DYING
 
-    def _round(self, jobs: Sequence[Job], at_once: int) -> Iterator[Finished]:
-        lease, backend = Path(self._lease.lock_file).parent, LokyBackend()
+    def _round(self, jobs: Sequence[CellJob], at_once: int) -> Iterator[Finished]:
+        lease = Path(self._lease.lock_file).parent
         calls = (delayed(_work)(job, self._folders.folder(job.name), lease, os.getpid()) for job in jobs)
-        with Parallel(
-            at_once, backend, return_as="generator_unordered", batch_size=1, max_nbytes=None
-        ) as run:
-            yield from run(calls)
-            if at_once > 1:  # joblib would keep them for the next study, with the keys of this one
-                backend.abort_everything(ensure_ready=False)
+        # joblib keeps workers while their initializer stays the same, and with them an earlier study's keys.
+        workers = {"initializer": _start_worker, "initargs": (lease,), "idle_worker_timeout": IDLE_SECONDS}
+        yield from Parallel(
+            at_once, "loky", return_as="generator_unordered", batch_size=1, max_nbytes=None, **workers
+        )(calls)
 
 
 @contextmanager
@@ -83,9 +82,12 @@ def local_pool(folders: CellFolders) -> Generator[LocalPool]:
         yield LocalPool(folders, lease)
 
 
-def _work(job: Job, folder: Path, lease: Path, home: int) -> Finished:
-    if os.getpid() != home:  # Ctrl-C reaches every process; the lease stops this one in good order
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
+def _start_worker(lease: Path) -> None:
+    """Ctrl-C reaches every process; the lease stops this one in good order."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+def _work(job: CellJob, folder: Path, lease: Path, home: int) -> Finished:
     if not is_locked(lease):
         return job.name, stopped_result()
     parent = os.getppid()

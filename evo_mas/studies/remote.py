@@ -16,7 +16,7 @@ from distributed import Queue, get_client
 
 from evo_mas.database import DATABASE_FILE, open_database
 from evo_mas.errors import Paused
-from evo_mas.studies.job import Job, do_job, failed_result
+from evo_mas.studies.job import CellJob, do_job, failed_result
 from evo_mas.studies.mirror import MirroredDatabase, Statements
 from evo_mas.studies.pool import Finished
 from evo_mas.studies.results import CellResult
@@ -34,7 +34,7 @@ class Letter:
 
 @dataclass(frozen=True)
 class Parcel:
-    job: Job
+    job: CellJob
     folder: str  # the task's, among `files`
     files: dict[str, bytes]
     store: bytes

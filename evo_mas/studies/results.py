@@ -9,6 +9,7 @@ from typing import Literal
 import orjson
 from pydantic import BaseModel, ValidationError
 
+from evo_mas.budget.limits import UNITS
 from evo_mas.config.models import BudgetSettings
 from evo_mas.database import DATABASE_FILE, open_database
 from evo_mas.errors import InputError
@@ -16,7 +17,7 @@ from evo_mas.models.call_store import CallStore
 from evo_mas.runs.setup import changes, new_record
 from evo_mas.store.records import RunRecord
 from evo_mas.store.run_store import RunStore
-from evo_mas.studies.allotment import UNITS, cell_config
+from evo_mas.studies.allotment import cell_config
 from evo_mas.studies.cells import Cell, Entry
 from evo_mas.usage import Usage
 from genomes.genome import Genome, PromptSet

@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 from evo_mas.errors import InputError
 from evo_mas.studies.allotment import allot, cell_config
 from evo_mas.studies.cells import Cell, Entry, list_cells
-from evo_mas.studies.job import Job
+from evo_mas.studies.job import CellJob
 from evo_mas.studies.outcome import Study, conclude
 from evo_mas.studies.pool import Pool, local_pool
 from evo_mas.studies.results import CellFolders, CellResult
@@ -21,7 +21,7 @@ from evo_mas.studies.settings import StudySettings, StudySource, load_study
 from evo_mas.studies.shipping import further_files, needed_files
 from evo_mas.sync import run_sync
 
-Progress = Callable[[str, CellResult, int, int], None]  # a cell's name and result; cells done, and in all
+CellProgress = Callable[[str, CellResult, int, int], None]  # a cell's name and result; cells done, and in all
 
 _LOCK_FILE = "study.lock"
 
@@ -42,7 +42,7 @@ async def astudy(
     *,
     workers: int | None = None,
     scheduler: str | None = None,
-    progress: Progress | None = None,
+    progress: CellProgress | None = None,
     plots: bool = True,
 ) -> Study:
     """`source` is a study file or its tables. `workers` cells run at once, on Dask if given a `scheduler`.
@@ -61,30 +61,30 @@ async def astudy(
         folders.check_resumable(cells, settings.budget)
         pool = await asyncio.to_thread(closing.enter_context, opening)
         most = _most_at_once(cells, workers, pool, clustered=bool(scheduler))
-        sitting = _Sitting(cells, folders, pool, most, progress, {})
-        work = asyncio.ensure_future(asyncio.to_thread(sitting.run))
+        dispatcher = _Dispatcher(cells, folders, pool, most, progress, {})
+        work = asyncio.ensure_future(asyncio.to_thread(dispatcher.run))
         try:
             await asyncio.shield(work)
         except asyncio.CancelledError:
             pool.stop()
             await work
             raise
-        return await asyncio.to_thread(conclude, settings, cells, sitting.results, folder, plots=plots)
+        return await asyncio.to_thread(conclude, settings, cells, dispatcher.results, folder, plots=plots)
 
 
 @dataclass(frozen=True)
-class _Sitting:
+class _Dispatcher:
     cells: Sequence[Cell]
     folders: CellFolders
     pool: Pool
     most: int
-    progress: Progress | None
+    progress: CellProgress | None
     results: dict[str, CellResult]
 
     def run(self) -> None:
         # Searches go first because they take longest; transfers wait for the teams that those find.
         first = sorted((cell for cell in self.cells if not cell.source), key=lambda cell: not cell.searches)
-        self._stage([(cell, cell.entry) for cell in first])
+        self._dispatch([(cell, cell.entry) for cell in first])
         ready: list[tuple[Cell, Entry | None]] = []
         for cell in (cell for cell in self.cells if cell.source):
             found = self.results[cell.source]
@@ -92,9 +92,9 @@ class _Sitting:
                 ready.append((cell, Entry(found.team, frozenset(found.seen))))
             else:
                 self._finish(cell.name, CellResult(status="paused", reason=f"It waits for {cell.source}."))
-        self._stage(ready)
+        self._dispatch(ready)
 
-    def _stage(self, cells: Sequence[tuple[Cell, Entry | None]]) -> None:
+    def _dispatch(self, cells: Sequence[tuple[Cell, Entry | None]]) -> None:
         open_cells = {}
         for cell, entry in cells:
             if kept := self.folders.kept(cell, entry):
@@ -104,7 +104,7 @@ class _Sitting:
         if not open_cells:
             return
         at_once = min(self.most, len(open_cells))
-        jobs = [Job(c.name, cell_config(c), c.budget, entry, at_once) for c, entry in open_cells.values()]
+        jobs = [CellJob(c.name, cell_config(c), c.budget, entry, at_once) for c, entry in open_cells.values()]
         for name, result in self.pool.run(jobs, at_once):
             self.folders.keep(*open_cells[name], result)
             self._finish(name, result)

@@ -5,14 +5,14 @@ from pathlib import Path, PurePosixPath
 
 from evo_mas.config.task_file import Config
 from evo_mas.errors import InputError
-from evo_mas.search.context import Setup
+from evo_mas.search.context import SearchContext
 from evo_mas.studies.references import locate, named_files
 from evo_mas.tasks.columns import layout_of
 from evo_mas.tasks.readers import read_source
 from evo_mas.tasks.values import as_list, look_up
 
 
-def needed_files(setup: Setup) -> set[Path]:
+def needed_files(setup: SearchContext) -> set[Path]:
     config = setup.config
     tables = {name: dict(getattr(config, name)) for name in ("task", "search", "cepo", "constraints")}
     files = set(_images(setup))
@@ -51,7 +51,7 @@ def portable(path: Path) -> str:
     return str(PurePosixPath(*path.parts[1:]))
 
 
-def _images(setup: Setup) -> Iterator[Path]:
+def _images(setup: SearchContext) -> Iterator[Path]:
     settings, fields = setup.config.task, setup.task.interface.image_fields
     if not fields:
         return

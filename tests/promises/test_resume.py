@@ -11,7 +11,7 @@ import evo_mas
 from evo_mas.budget.planner import make_plan
 from evo_mas.database import open_database
 from evo_mas.errors import InputError
-from evo_mas.search import funds
+from evo_mas.runs import stage as running_stage
 from evo_mas.store.run_store import RunStore
 from experiments.kills import result_of
 from experiments.simulator.server import Server
@@ -54,7 +54,7 @@ def test_a_wide_search_on_a_tight_budget_resumes_exactly_from_any_stage(trial, m
     def plan_wide(*arguments):
         return make_plan(*arguments).model_copy(update={"width": 6, "brood": 2})
 
-    monkeypatch.setattr(funds, "make_plan", plan_wide)
+    monkeypatch.setattr(running_stage, "make_plan", plan_wide)
     trial.configure(
         split={"train": 12, "dev": 30, "audit": 300}, search={"generations": 1000}, budget={"calls": 1000}
     )

@@ -31,7 +31,7 @@ def test_a_stored_run_opens_whole_and_reports_and_exports(version, mode, tmp_pat
     assert holds(run.summary(), json.loads((folder / "summary.json").read_text()))
     opened = {
         "run": [run.record],
-        "leg": run.legs,
+        "leg": run.stages,
         "team": run.teams.values(),
         "generation": run.generations,
         "proposal": run.proposals,
@@ -41,7 +41,9 @@ def test_a_stored_run_opens_whole_and_reports_and_exports(version, mode, tmp_pat
         for kind, records in opened.items():
             bodies = store.execute("SELECT body FROM records WHERE kind = ? ORDER BY rowid", [kind])
             stored = [json.loads(body) for (body,) in bodies]
-            assert stored and holds([record.model_dump(mode="json") for record in records], stored)
+            assert stored and holds(
+                [record.model_dump(mode="json", by_alias=True) for record in records], stored
+            )
     write_report(folder)
     assert run.recommended.id in (folder / "report.html").read_text("utf-8")
     evo_mas.export(folder, tmp_path / "teams")

@@ -9,7 +9,7 @@ from operators.clipping import clip
 from operators.prompts import executors, with_executors
 
 
-class Lineup:
+class FixedTeam:
     """CEPO works on prompt sets. A genome numbers agents of one role by their prompts, so it would not do."""
 
     def __init__(self, start: Candidate, rules: Rules) -> None:

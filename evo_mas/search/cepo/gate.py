@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
+from evo_mas.evaluation.dev import DevScorer
 from evo_mas.evaluation.evaluated import Evaluated
-from evo_mas.search.cepo.fixed_team import Lineup
-from evo_mas.search.context import Session
+from evo_mas.search.cepo.fixed_team import FixedTeam
+from evo_mas.search.journal import Journal
+from evo_mas.search.leaderboard import Leaderboard
 from genomes.genome import Candidate, PromptSet
 from landscape.points import ROUNDING
 
@@ -13,25 +15,30 @@ from landscape.points import ROUNDING
 @dataclass(frozen=True)
 class Incumbent:
     prompts: PromptSet
-    standing: Evaluated[Candidate]  # complete
+    evaluated: Evaluated[Candidate]  # complete
 
     @property
     def score(self) -> float:
-        return float(self.standing.scores.mean())
+        return float(self.evaluated.scores.mean())
 
     def beats(self, other: "Incumbent") -> bool:
         return self.score > other.score + ROUNDING
 
 
-async def measure(
-    session: Session, lineup: Lineup, prompts: PromptSet, operator: str, parents: tuple[str, ...]
-) -> Incumbent:
-    """The whole team on all dev rows, recorded as a contender for the front."""
-    team = lineup.team(prompts)
-    known = session.contenders.get(team.id) or Evaluated(team, operator, parents, session.journal.generation)
-    standing = await session.measure(known)
-    session.record_team(standing)
-    return Incumbent(prompts, standing)
+@dataclass(frozen=True)
+class Gate:
+    fixed: FixedTeam
+    scorer: DevScorer
+    leaderboard: Leaderboard
+    journal: Journal
+
+    async def measure(self, prompts: PromptSet, operator: str, parents: tuple[str, ...]) -> Incumbent:
+        """The whole team on all dev rows, recorded as a contender for the front."""
+        team = self.fixed.team(prompts)
+        new = Evaluated(team, operator, parents, self.journal.generation)
+        evaluated = await self.scorer.measure(self.leaderboard.teams.get(team.id, new))
+        self.leaderboard.record(evaluated)
+        return Incumbent(prompts, evaluated)
 
 
 def judge(incumbent: Incumbent, challenger: Incumbent) -> tuple[Incumbent, dict[str, Any]]:
@@ -39,11 +46,11 @@ def judge(incumbent: Incumbent, challenger: Incumbent) -> tuple[Incumbent, dict[
     won = challenger.beats(incumbent)
     lost = "scored under the incumbent" if incumbent.beats(challenger) else "a tie keeps the incumbent"
     return challenger if won else incumbent, {
-        "parent": incumbent.standing.id,
-        "child": challenger.standing.id,
+        "parent": incumbent.evaluated.id,
+        "child": challenger.evaluated.id,
         "parent_score": incumbent.score,
         "score": challenger.score,
-        "rows": challenger.standing.rows,
+        "rows": challenger.evaluated.rows,
         "decision": "accepted" if won else "dropped",
         "reason": "beat the incumbent on dev" if won else f"{lost} on dev",
     }

@@ -7,23 +7,23 @@ from typing import NamedTuple
 from evo_mas.config.cepo import CepoSettings
 
 
-class Turn(NamedTuple):
+class Visit(NamedTuple):
     agent: str | None  # None: the coordinator
-    iteration: int  # how many turns this prompt has had before
+    iteration: int  # how many visits this prompt has had before
 
 
-def plan_turns(settings: CepoSettings, targets: Sequence[str], coordinate: bool) -> list[Turn]:
-    shared = [Turn(None, index) for index in range(settings.coordinator_iterations if coordinate else 0)]
-    own = [[Turn(agent, index) for index in range(settings.executor_iterations)] for agent in targets]
+def plan_visits(settings: CepoSettings, targets: Sequence[str], coordinate: bool) -> list[Visit]:
+    shared = [Visit(None, index) for index in range(settings.coordinator_iterations if coordinate else 0)]
+    own = [[Visit(agent, index) for index in range(settings.executor_iterations)] for agent in targets]
     if settings.schedule == "alternating":
         lanes = [shared, *own] if settings.first == "coordinator" else [*own, shared]
-        return [turn for turns in zip_longest(*lanes) for turn in turns if turn]
-    visits = sorted(chain(*own), key=lambda t: t.iteration * settings.passes // settings.executor_iterations)
-    return shared + visits if settings.first == "coordinator" else visits + shared
+        return [visit for visits in zip_longest(*lanes) for visit in visits if visit]
+    passes = sorted(chain(*own), key=lambda t: t.iteration * settings.passes // settings.executor_iterations)
+    return shared + passes if settings.first == "coordinator" else passes + shared
 
 
-def thin(turns: Sequence[Turn], count: float) -> list[Turn]:
-    """At most `count` turns, in order. Every prompt gets a first turn before any gets a second."""
-    by_need = sorted(turns, key=lambda turn: (turn.iteration, turn.agent is None))
-    kept = set(by_need[: int(min(count, len(turns)))])
-    return [turn for turn in turns if turn in kept]
+def thin(visits: Sequence[Visit], count: float) -> list[Visit]:
+    """At most `count` visits, in order. Every prompt gets a first visit before any gets a second."""
+    by_need = sorted(visits, key=lambda visit: (visit.iteration, visit.agent is None))
+    kept = set(by_need[: int(min(count, len(visits)))])
+    return [visit for visit in visits if visit in kept]

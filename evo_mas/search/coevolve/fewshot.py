@@ -7,7 +7,7 @@ from itertools import cycle, islice
 from evo_mas.budget.planner import FEWEST_ROWS
 from evo_mas.evaluation.evaluated import Evaluated
 from evo_mas.search.coevolve.operator_context import Proposal, Workbench, failed
-from evo_mas.search.context import Session
+from evo_mas.search.coevolve.session import Session
 from evo_mas.search.space import LONGEST_EXAMPLE
 from genomes.genome import Candidate, Genome, WorkedExample
 from genomes.trace import Outcome

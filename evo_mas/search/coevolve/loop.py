@@ -6,10 +6,10 @@ from typing import cast
 
 from evo_mas.evaluation.evaluated import Evaluated
 from evo_mas.search.coevolve.population import Member, Population
+from evo_mas.search.coevolve.session import Session
 from evo_mas.search.coevolve.termination import Pace
 from evo_mas.search.coevolve.trials import Birth, Nursery
 from evo_mas.search.coevolve.variation import Breeder
-from evo_mas.search.context import Session
 from genomes.genome import Candidate
 
 REPRIEVE = 0.002  # the believed gain for which a child that lost its race goes on
@@ -39,11 +39,11 @@ class Coevolution:
     def _judge(self, birth: Birth) -> Member | None:
         """Book what a job used and found. Returns its child, if that goes on."""
         session, job, gain = self.session, birth.job, 0.0
-        used = session.ledger.settle(job.bench.meter)
+        used = session.planner.ledger.settle(job.bench.meter)
         if birth.child and birth.child.id in self.breeder.known:
             birth = replace(birth, child=None, reason="a duplicate")
         if child := birth.child and replace(birth.child, generation=self.journal.generation):
-            session.record_team(child)
+            session.leaderboard.record(child)
             gain = self.population.appraise(child, job.bench.parent, job.move.name, job.move.step)
             # A race judges by scores alone. What the child's relatives scored may speak for it.
             if birth.beaten and gain > REPRIEVE and session.settings.uses("beliefs"):
@@ -58,6 +58,6 @@ class Coevolution:
         self.breeder.remedy(control.failure_mode)
         self.pace.observe(population.archive)
         numbers = {name: value for name, value in control.as_dict().items() if name != "failure_mode"}
-        self.session.record_generation(
+        self.session.leaderboard.close_generation(
             population.archive, population.parents, control=numbers, injection=control.failure_mode or ""
         )

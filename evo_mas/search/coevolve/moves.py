@@ -7,7 +7,7 @@ from typing import Literal
 from evo_mas.config.search import Mechanism, Saving
 from evo_mas.search.coevolve import fewshot, reflective, topology
 from evo_mas.search.coevolve.operator_context import Operator
-from evo_mas.search.context import Session
+from evo_mas.search.coevolve.session import Session
 from genomes.genome import Genome
 from landscape.beliefs import Step
 from operators.space import SearchSpace

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from evo_mas.budget.planner import CHARS_A_TOKEN, times
+from evo_mas.budget.limits import times
+from evo_mas.budget.planner import CHARS_A_TOKEN
 from evo_mas.budget.work import Meter
 from evo_mas.evaluation.evaluated import Evaluated
 from evo_mas.search.archive import Archive
 from evo_mas.search.coevolve.failures import Findings
-from evo_mas.search.context import Session
+from evo_mas.search.coevolve.session import Session
 from evo_mas.tasks.rows import Row
 from evo_mas.usage import Usage
 from genomes.genome import Genome
@@ -59,7 +60,7 @@ class Workbench:
     _tried: int = 0
 
     def __post_init__(self) -> None:
-        self._total = self.session.total  # a resume with a new budget may change it meanwhile
+        self._total = self.session.planner.total  # a resume with a new budget may change it meanwhile
 
     async def try_rows(self, team: Genome, rows: list[Row]) -> list[Outcome]:
         outcomes = await self.session.evaluate(team, rows, call=self.meter)

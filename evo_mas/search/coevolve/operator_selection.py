@@ -7,8 +7,8 @@ import numpy as np
 from evo_mas.search.coevolve.moves import Move, Parent, informed_moves
 from evo_mas.search.coevolve.paper import breeding, injection, own_operators
 from evo_mas.search.coevolve.population import Member, Population
+from evo_mas.search.coevolve.session import Session
 from evo_mas.search.coevolve.trials import Birth
-from evo_mas.search.context import Session
 from landscape.steering import FAVOURITE, Steering
 from operators.space import SearchSpace, pick
 from operators.survival import tournament

@@ -7,7 +7,7 @@ from typing import cast
 from evo_mas.budget.planner import PAPER_GENERATIONS, RESCORED
 from evo_mas.evaluation.evaluated import Evaluated
 from evo_mas.search.archive import Archive
-from evo_mas.search.context import Session
+from evo_mas.search.coevolve.session import Session
 from evo_mas.sync import gather
 from evo_mas.usage import Usage
 from genomes.genome import Genome
@@ -77,7 +77,7 @@ class Population:
             ]
             for member in await gather(*(session.measure(member, rows) for member in promising)):
                 members[member.id] = member
-                session.record_team(member)
+                session.leaderboard.record(member)
                 self._beliefs.observe(member.id, member.scores)
         members = {name: member for name, member in members.items() if member.rows >= rows}
         self.archive = self._compared(members.values(), rows)
@@ -104,7 +104,7 @@ class Population:
         }
         self._beliefs.keep({*kept, *in_use})
         self.archive = self._compared(kept.values(), archive.rows)
-        session.contenders, session.believed = dict(kept), self.archive.believed
+        session.leaderboard.teams, session.leaderboard.believed = dict(kept), self.archive.believed
         return self.control
 
     def _horizon(self, done: float) -> int:

@@ -2,7 +2,7 @@
 
 from evo_mas.budget.planner import PLATEAU
 from evo_mas.search.archive import Archive
-from evo_mas.search.context import Session
+from evo_mas.search.coevolve.session import Session
 from genomes.genome import Genome
 
 REAL_GAIN = 0.005  # in best accuracy and hypervolume together; less does not end a plateau
@@ -23,10 +23,10 @@ class Pace:
     def done(self) -> float:
         """The share of the search behind us, by whichever end is nearest."""
         if self._plan.generations is None:
-            planned = (self.begun - self._journal.leg.first_proposal) / (2 * PLATEAU)
+            planned = (self.begun - self._journal.stage.first_proposal) / (2 * PLATEAU)
         else:
             planned = self._journal.generation / (self._plan.generations + 1)
-        return max(planned, self._session.budget_share_used or 0.0)
+        return max(planned, self._session.planner.share_used or 0.0)
 
     def observe(self, archive: Archive[Genome]) -> None:
         self._flawless = any(member.is_flawless(len(self._session.dev)) for member in archive.members)

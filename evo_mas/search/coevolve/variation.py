@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import cast
 
-from evo_mas.budget.planner import times
+from evo_mas.budget.limits import times
 from evo_mas.search.cepo.inputs import load_guidance
 from evo_mas.search.coevolve.failures import Casebook
 from evo_mas.search.coevolve.moves import Move
@@ -13,9 +13,9 @@ from evo_mas.search.coevolve.operator_context import TOO_COSTLY, Workbench
 from evo_mas.search.coevolve.operator_selection import Repertoire
 from evo_mas.search.coevolve.paper import given, injection
 from evo_mas.search.coevolve.population import Member, Population
+from evo_mas.search.coevolve.session import Session
 from evo_mas.search.coevolve.termination import PRICED_OUT, SPENT, Pace
 from evo_mas.search.coevolve.trials import Birth, Job, Nursery
-from evo_mas.search.context import Session
 from evo_mas.search.space import search_space
 from evo_mas.usage import Usage
 from genomes.genome import Genome
@@ -77,11 +77,18 @@ class Breeder:
             self._waiting.append(Move("injection", injection(failure)))
 
     def _affordable(self, job: Job) -> bool:
-        return job.move.name == "start" or self._session.affords(self._nursery.staked + job.stake) > 0.999
+        return (
+            job.move.name == "start"
+            or self._session.planner.affords(self._nursery.staked + job.stake) > 0.999
+        )
 
     def _job(self, draw: int) -> Job:
         session, population, number = self._session, self._population, self._pace.begun
-        rng, meter, staked = session.rng("job", number, draw), session.meter(number), self._nursery.staked
+        rng, meter, staked = (
+            session.rng("job", number, draw),
+            session.journal.meter(number),
+            self._nursery.staked,
+        )
         if self._waiting:
             move, parent = self._waiting.popleft(), population.baseline
         else:
@@ -98,9 +105,9 @@ class Breeder:
             train=self._casebook.likely_failures(parent.id, 1 - parent.scores.mean(), rng),
             rng=rng,
             meter=meter,
-            ask=session.ask(meter, str(number)),
-            allowance=session.left() - staked,
-            purse=session.total - session.work - session.kept_back - staked,
+            ask=session.ask(str(number), meter),
+            allowance=session.planner.left() - staked,
+            purse=session.planner.total - session.planner.work - session.planner.kept_back - staked,
         )
         stake, bench.allowance = self._funding(move, bench)
         return Job(

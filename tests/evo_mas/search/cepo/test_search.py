@@ -7,8 +7,8 @@ import pytest
 import evo_mas
 from evo_mas.config.cepo import CepoSettings
 from evo_mas.errors import InputError, Paused
-from evo_mas.search.cepo.fixed_team import Lineup
-from evo_mas.search.cepo.schedule import plan_turns, thin
+from evo_mas.search.cepo.fixed_team import FixedTeam
+from evo_mas.search.cepo.schedule import plan_visits, thin
 from genomes.file import GenomeFile, write_genome_file
 from genomes.genome import Agent, Genome
 from genomes.interface import TaskInterface
@@ -35,7 +35,7 @@ def search(tmp_path):
 
 
 def order(count=99, **settings):
-    turns = plan_turns(CepoSettings(**settings), ["a", "b"], coordinate=True)
+    turns = plan_visits(CepoSettings(**settings), ["a", "b"], coordinate=True)
     return "".join(turn.agent or "C" for turn in thin(turns, count))
 
 
@@ -169,7 +169,7 @@ def test_twins_keep_their_names_when_an_edit_makes_them_swap_places():
     vote = Genome.build(
         [Agent("solver", "x"), Agent("solver", "y"), Agent("vote", vote=True)], [(0, 2), (1, 2)]
     )
-    lineup, swaps = Lineup(vote, Rules()), 0
+    lineup, swaps = FixedTeam(vote, Rules()), 0
     for text in "abcdefghijklmnop":
         prompts = lineup.edited(lineup.initial, "solver 1", text)
         team = lineup.team(prompts)

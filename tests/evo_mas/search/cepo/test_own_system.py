@@ -16,7 +16,7 @@ from evo_mas.errors import InputError, Paused
 from tests.support.endpoint import Endpoint, error, metered
 from tests.support.parcels import Parcels, parcel_task, respond, sort
 
-EXAMPLES = Path(__file__).parents[3] / "examples"
+EXAMPLES = Path(__file__).parents[4] / "examples"
 PROMPTS = {"sorter": "Sort the parcel. <keep>Never open it.</keep>", "clerk": "Confirm the bin."}
 BRIEF = {"coordinator_iterations": 1, "executor_iterations": 1}
 

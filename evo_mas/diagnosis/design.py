@@ -8,7 +8,7 @@ import numpy as np
 
 from evo_mas.diagnosis.rewording import Rewriter, Slot, stock_prompt
 from evo_mas.errors import InputError
-from evo_mas.search.context import Setup
+from evo_mas.search.context import SearchContext
 from evo_mas.search.space import search_space
 from evo_mas.store.diagnosis import Change
 from genomes.genome import Candidate, Genome
@@ -30,16 +30,16 @@ class Shape:
 
 
 @dataclass(frozen=True)
-class Trial:
+class Variant:
     team: Candidate
     change: Change
     agent: str
 
 
 @dataclass(frozen=True)
-class Lineup:
+class Design:
     baseline: Candidate
-    trials: list[Trial]
+    variants: list[Variant]
     pair: tuple[str, ...]  # the second reads the first; like the next two, empty when there is no pair
     prompts: list[list[str]]
     grid: list[list[Candidate]]
@@ -47,58 +47,64 @@ class Lineup:
     @property
     def teams(self) -> list[Candidate]:
         cells = (team for row in self.grid for team in row)
-        everyone = (self.baseline, *(trial.team for trial in self.trials), *cells)
+        everyone = (self.baseline, *(variant.team for variant in self.variants), *cells)
         return list({team.id: team for team in everyone}.values())
 
 
-def stock_lineup(setup: Setup, shape: Shape) -> Lineup:
-    """A lineup that needs no optimizer model."""
-    return _assemble(setup, shape, stock_prompt)
+def stock_design(context: SearchContext, shape: Shape) -> Design:
+    """A design that needs no optimizer model."""
+    return _assemble(context, shape, stock_prompt)
 
 
-async def written_lineup(setup: Setup, shape: Shape, rewriter: Rewriter) -> Lineup:
-    """The stock lineup, with the optimizer model's rewordings wherever they are usable."""
+async def written_design(context: SearchContext, shape: Shape, rewriter: Rewriter) -> Design:
+    """The stock design, with the optimizer model's rewordings wherever they are usable."""
     slots: dict[Slot, str] = {}
-    _assemble(setup, shape, lambda slot: slots.setdefault(slot, stock_prompt(slot)))
+    _assemble(context, shape, lambda slot: slots.setdefault(slot, stock_prompt(slot)))
     written = await rewriter.rewrite(list(slots))
-    return _assemble(setup, shape, lambda slot: written.get(slot) or stock_prompt(slot))
+    return _assemble(context, shape, lambda slot: written.get(slot) or stock_prompt(slot))
 
 
-def _assemble(setup: Setup, shape: Shape, reword: Reword) -> Lineup:
-    baseline, space = setup.starts[0], search_space(setup.config, setup.task)
-    free = [name for name in executors(baseline) if not setup.rules.is_frozen(baseline, name)]
-    lineup = _with_grid(setup, space, free, shape, reword)
+def _assemble(context: SearchContext, shape: Shape, reword: Reword) -> Design:
+    baseline, space = context.starts[0], search_space(context.config, context.task)
+    free = [name for name in executors(baseline) if not context.rules.is_frozen(baseline, name)]
+    design = _with_grid(context, space, free, shape, reword)
     # The grid's first column serves as the two-agent candidates, so those are paid for once. It leaves the
     # baseline's prompt alone, or a gain from rewording that would be credited to the second agent.
-    added = [name for name in lineup.pair if name not in executors(baseline)]
-    column = [row[0] for row in lineup.grid if added][: shape.candidates // 3]
-    trials = [Trial(team, "second agent", added[0]) for team in column]
-    trials += islice(_with_examples(setup, space, free), (shape.candidates - len(trials)) // 2)
-    for turn, name in enumerate(islice(cycle(reversed(free)), shape.candidates - len(trials))):
+    added = [name for name in design.pair if name not in executors(baseline)]
+    column = [row[0] for row in design.grid if added][: shape.candidates // 3]
+    variants = [Variant(team, "second agent", added[0]) for team in column]
+    variants += islice(_with_examples(context, space, free), (shape.candidates - len(variants)) // 2)
+    for turn, name in enumerate(islice(cycle(reversed(free)), shape.candidates - len(variants))):
         slot = Slot(baseline, name, turn // len(free))
-        trials.append(Trial(slot.filled(reword(slot)), "rewording", name))
-    allowed = {trial.team.id: trial for trial in trials if not setup.rules.violation(baseline, trial.team)}
+        variants.append(Variant(slot.filled(reword(slot)), "rewording", name))
+    allowed = {
+        variant.team.id: variant
+        for variant in variants
+        if not context.rules.violation(baseline, variant.team)
+    }
     if not allowed:
         raise InputError("[constraints] allow no change to any agent, so there is nothing to diagnose")
-    return replace(lineup, trials=list(allowed.values()))
+    return replace(design, variants=list(allowed.values()))
 
 
-def _with_grid(setup: Setup, space: SearchSpace, free: list[str], shape: Shape, reword: Reword) -> Lineup:
-    baseline = setup.starts[0]
+def _with_grid(
+    context: SearchContext, space: SearchSpace, free: list[str], shape: Shape, reword: Reword
+) -> Design:
+    baseline = context.starts[0]
     team, pair = _pair(baseline, space, free)
     prompts = []
     for name in pair:
         # The baseline's agent has the rewordings that it has as a candidate.
         owner = baseline if executors(baseline).get(name) == executors(team)[name] else team
         slots = [Slot(owner, name, number) for number in range(shape.grid - 1)]
-        allowed = [reword(s) for s in slots if not setup.rules.violation(owner, s.filled(reword(s)))]
+        allowed = [reword(s) for s in slots if not context.rules.violation(owner, s.filled(reword(s)))]
         prompts.append([executors(team)[name], *allowed])
     size = min(map(len, prompts), default=0)
-    if size < 2 or setup.rules.violation(baseline, team):
-        return Lineup(baseline, [], (), [], [])
+    if size < 2 or context.rules.violation(baseline, team):
+        return Design(baseline, [], (), [], [])
     first, second = (levels[:size] for levels in prompts)
     grid = [[with_executors(team, {pair[0]: a, pair[1]: b})[0] for b in second] for a in first]
-    return Lineup(baseline, [], pair, [first, second], grid)
+    return Design(baseline, [], pair, [first, second], grid)
 
 
 def _pair(baseline: Candidate, space: SearchSpace, free: list[str]) -> tuple[Candidate, tuple[str, ...]]:
@@ -119,20 +125,20 @@ def _pair(baseline: Candidate, space: SearchSpace, free: list[str]) -> tuple[Can
     return (team, (role.name, team.names[places[reader]])) if space.allows(team) else (baseline, ())
 
 
-def _with_examples(setup: Setup, space: SearchSpace, free: list[str]) -> Iterator[Trial]:
+def _with_examples(context: SearchContext, space: SearchSpace, free: list[str]) -> Iterator[Variant]:
     """Endless, if the baseline can take worked examples at all."""
-    team = setup.starts[0]
+    team = context.starts[0]
     if not isinstance(team, Genome) or not space.examples:
         return
     nodes = [node for node in team.answerers if team.names[node] in free and team.agents[node].sees is None]
-    rng = np.random.default_rng(setup.config.search.seed)
-    labels = min(max(2, len(setup.task.interface.labels)), MOST_LABELS)
+    rng = np.random.default_rng(context.config.search.seed)
+    labels = min(max(2, len(context.task.interface.labels)), MOST_LABELS)
     for node, multiple in zip(cycle(nodes), cycle(EXAMPLE_SETS)):
         agent = team.agents[node]
         new = balanced(shortest_first(space.examples, rng), agent.examples, multiple * labels)
         lengths = np.cumsum([len(example.input) + len(example.output) for example in new])
         if new := new[: max(1, int(np.searchsorted(lengths, EXAMPLE_CHARS)))]:
             taught = replace(agent, examples=mixed_in(agent.examples, new, rng))
-            yield Trial(team.with_agent(node, taught), "worked examples", team.names[node])
+            yield Variant(team.with_agent(node, taught), "worked examples", team.names[node])
         else:
             return

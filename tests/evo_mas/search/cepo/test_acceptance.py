@@ -8,9 +8,11 @@ from types import SimpleNamespace
 import pytest
 
 import evo_mas
+from evo_mas.budget.work import Meter
 from evo_mas.config.task_file import load_config
+from evo_mas.evaluation.dev import DevScorer
 from evo_mas.search.cepo.search import cepo_search
-from evo_mas.search.context import Session
+from evo_mas.search.context import SearchContext
 from evo_mas.tasks.rows import Question, Row
 from evo_mas.usage import Usage
 from genomes.genome import PromptSet
@@ -33,30 +35,31 @@ def task_for(context, **task):
     return parcel_task(task=task, search={"prompt_optimizer": Flip}, cepo=cepo | {"executor_iterations": 2})
 
 
-class TableSession:
-    """Only what CEPO asks of a session, since 1,250 runs on disk would take minutes."""
+async def search_table(table, config):
+    """Only what CEPO asks of a stage's parts, since 1,250 runs on disk would take minutes."""
 
-    measure, _filled = Session.measure, Session._filled
-    work, rules, dev = Usage(), Rules(), (Row("r", Question({}), ""),)
-    task = SimpleNamespace(train=(), interface=TaskInterface())
-    baseline = SimpleNamespace(scoring=Usage())
+    async def evaluate(team, rows, **options):
+        return [Outcome("r", "", "", Trace(""), Score(table[tuple(dict(team.prompts).values())]))]
 
-    def __init__(self, table, config):
-        self.table, self.config, self.contenders, self.proposals = table, config, {}, []
-        self.journal = SimpleNamespace(generation=0, run=SimpleNamespace(), proposal=self.propose, warn=str)
-        self.rng = self.record_generation = lambda *labels, **fields: None
+    def ignore(*arguments, **fields):
+        pass
 
-    def propose(self, **fields):
-        self.proposals.append(fields)
-
-    def affords(self, unit):
-        return math.inf
-
-    def record_team(self, standing):
-        self.contenders[standing.id] = standing
-
-    async def evaluate(self, team, rows, call=None):
-        return [Outcome("r", "", "", Trace(""), Score(self.table[tuple(dict(team.prompts).values())]))]
+    start, proposals, teams = PromptSet((("a", "0"), ("b", "0"))), [], {}
+    task, baseline = SimpleNamespace(train=(), interface=TaskInterface()), SimpleNamespace(scoring=Usage())
+    final = await cepo_search(
+        start,
+        SearchContext(config, task, (start,), Rules(), frozenset()),
+        SimpleNamespace(work=Usage(), affords=lambda unit: math.inf),
+        DevScorer(SimpleNamespace(evaluate=evaluate), Meter(None), (Row("r", Question({}), ""),), baseline),
+        SimpleNamespace(asker=ignore),
+        SimpleNamespace(
+            teams=teams, record=lambda team: teams.update({team.id: team}), close_generation=ignore
+        ),
+        SimpleNamespace(
+            generation=0, run=SimpleNamespace(), proposal=lambda **new: proposals.append(new), warn=ignore
+        ),
+    )
+    return final, proposals
 
 
 @pytest.mark.parametrize("context", ["incumbent", "initial"])
@@ -64,13 +67,12 @@ def test_scores_never_fall_over_all_625_tables(context):
     config = load_config(task_for(context))
 
     async def rollbacks(scores):
-        session = TableSession(dict(zip(PAIRS, scores, strict=True)), config)
-        final = await cepo_search(session, PromptSet((("a", "0"), ("b", "0"))))
-        accepted = [proposal for proposal in session.proposals if proposal["decision"] == "accepted"]
+        final, proposals = await search_table(dict(zip(PAIRS, scores, strict=True)), config)
+        accepted = [proposal for proposal in proposals if proposal["decision"] == "accepted"]
         assert all(proposal["score"] > proposal["parent_score"] for proposal in accepted)
         assert final.scores.mean() == max([scores[0], *(proposal["score"] for proposal in accepted)])
         assert bool(accepted) == (max(scores[1:3]) > scores[0])
-        return sum(p["phase"] == "merge" and p["score"] < scores[0] for p in session.proposals)
+        return sum(p["phase"] == "merge" and p["score"] < scores[0] for p in proposals)
 
     async def all_tables():
         return [await rollbacks(scores) for scores in product((0, 0.25, 0.5, 0.75, 1), repeat=4)]

@@ -1,0 +1,39 @@
+"""What a team would use on a row, judged by the length of the texts."""
+
+from evo_mas.budget.planner import CHARS_A_TOKEN
+from evo_mas.config.task_file import Config
+from evo_mas.runtime.messages import opening
+from evo_mas.tasks.task import Task
+from evo_mas.usage import Usage
+from genomes.genome import Candidate, Genome
+
+TOKENS_A_MESSAGE = 4
+SHORT_REPLY, REASONED_REPLY = 8, 200  # tokens; the run itself measures them
+JUDGE_PROMPT, VERDICT = 120, 60
+IMAGE_TOKENS = 800
+
+
+def usual_reply(task: Task) -> int:
+    return SHORT_REPLY if task.interface.extractor == "label" else REASONED_REPLY
+
+
+def team_usage(team: Candidate, config: Config, task: Task, reply_tokens: int) -> Usage:
+    model = config.model[0]
+    rows = task.dev[:200]
+    question = sum(
+        len(row.question.text()) / CHARS_A_TOKEN + IMAGE_TOKENS * len(row.question.pictures()) for row in rows
+    ) / len(rows)
+    if isinstance(team, Genome):
+        texts = [m["content"] for node in team.callers for m in opening(team, node, task.interface)]
+        calls, handovers = len(team.callers), len(team.edges)
+    else:
+        texts = [team.coordinator + prompt for _, prompt in team.prompts]
+        calls, handovers = len(texts), len(texts) - 1
+    written = min(reply_tokens, model.decoding.max_tokens)
+    read = sum(len(text) / CHARS_A_TOKEN + TOKENS_A_MESSAGE for text in texts)
+    read += calls * (question + TOKENS_A_MESSAGE) + handovers * written
+    usage = Usage(calls, read + calls * written, model.usd(read, calls * written))
+    if config.task.metric != "judge":
+        return usage
+    judged = JUDGE_PROMPT + question + 2 * written  # the reply and the reference
+    return usage + Usage(1, judged + VERDICT, config.judge.usd(judged, VERDICT))
