@@ -3,7 +3,9 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
+
+from pydantic import BaseModel
 
 from evo_mas.config.task import TaskSettings
 from evo_mas.errors import InputError
@@ -20,6 +22,7 @@ from evo_mas.tasks.present import present
 from evo_mas.tasks.readers import Table
 from evo_mas.tasks.rows import Row
 from evo_mas.tasks.values import as_text, look_up
+from evo_mas.user_code import load_function
 from genomes.interface import TaskInterface
 
 _PROBLEMS_SHOWN = 10
@@ -86,9 +89,16 @@ def _implied_metric(settings: TaskSettings) -> str | None:
 
 
 def _schema(settings: TaskSettings, folder: Path) -> dict[str, Any] | None:
-    if not isinstance(settings.answer_schema, str):
-        return settings.answer_schema
-    with located(path := folder / settings.answer_schema):
+    given: Any = settings.answer_schema
+    if isinstance(given, str) and ".py:" in given:
+        given = load_function(given, folder)
+    if callable(given):
+        if not (isinstance(given, type) and issubclass(given, BaseModel)):
+            raise InputError(f"[task] answer_schema: {settings.answer_schema} is not a Pydantic class")
+        return given.model_json_schema()
+    if not isinstance(given, str):
+        return cast("dict[str, Any] | None", given)
+    with located(path := folder / given):
         schema = parse_json(read_text(path))
         if not isinstance(schema, dict):
             raise InputError("a JSON Schema is an object")

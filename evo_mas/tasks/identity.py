@@ -31,7 +31,8 @@ class RowIds:
 
     def __call__(self, question: Question) -> str:
         pictures = [self._image(url) for url in question.pictures()] if question.images else []
-        return digest([list(question.texts.values()), pictures])
+        history = [question.history] if question.history else []
+        return digest([list(question.texts.values()), pictures, *history])
 
     def _image(self, url: str) -> str:
         if url not in self._images:

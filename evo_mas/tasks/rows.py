@@ -9,6 +9,7 @@ from typing import Any
 class Question:
     texts: Mapping[str, str]  # by field, in the order shown
     images: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # data URLs by field
+    history: tuple[dict[str, Any], ...] = ()  # earlier chat turns, oldest first, as they are sent
 
     def text(self, sees: Sequence[str] | None = None) -> str:
         if len(self.texts) == 1:
