@@ -22,6 +22,7 @@ _RETURNS = 'a score from 0 to 1, (score, feedback), or {"score": ..., "feedback"
 class Custom(Metric):
     extractor = "text"
     answer_format = ""
+    names = None
     slow = True  # it may be costly or random, and a resumed run must see the same scores
 
     def __init__(self, function: Callable[..., Any]) -> None:
