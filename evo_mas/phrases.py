@@ -12,6 +12,11 @@ def dollars(usd: float) -> str:
     return f"${usd:,.2f}" if usd >= 0.1 else f"${usd:.4f}"
 
 
+def per_thousand(usd: float) -> str:
+    """The price of 1,000 questions, from that of one."""
+    return dollars(1000 * usd) if usd else "$0"
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 

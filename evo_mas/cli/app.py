@@ -6,9 +6,11 @@ import io
 import logging
 import sys
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
+import evo_mas
 from evo_mas.cli.output import note
 from evo_mas.errors import InputError, Paused
 from genomes.genome import GenomeError
@@ -32,12 +34,28 @@ VERBS: list[str] = [
 ]
 
 app = typer.Typer(
-    help="Co-evolve the prompts and the communication graph of a team of LLM agents.",
-    add_completion=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"evo-mas {evo_mas.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Co-evolve the prompts and the communication graph of a team of LLM agents."""
+
+
 for verb in VERBS:
     app.command(verb)(getattr(import_module(f"evo_mas.cli.{verb}"), verb))
 
@@ -54,7 +72,7 @@ def main() -> None:
     atexit.register(gc.freeze)  # or the interpreter's last collection walks every imported module
     logging.getLogger("evo_mas").addHandler(_Notes())
     try:
-        app()
+        app(prog_name="evo-mas")
     except (InputError, GenomeError, OSError) as error:
         note(f"error: {error}")
         sys.exit(BAD_INPUT)

@@ -37,10 +37,10 @@ def write_report(folder: str | Path) -> Path:
 
 
 def render(run: Run) -> str:
-    templates, intervals = _templates(), dev_intervals(run)
-    cards, parts = team_cards(run, intervals, templates)
+    environment, intervals = templates(), dev_intervals(run)
+    cards, parts = team_cards(run, intervals, environment)
     scripts = _scripts()
-    return templates.get_template("page.html").render(
+    return environment.get_template("page.html").render(
         run=run,
         listed=wording.listed_teams(run),
         intervals=intervals,
@@ -53,8 +53,8 @@ def render(run: Run) -> str:
 
 
 @cache
-def _templates() -> Environment:
-    templates = Environment(
+def templates() -> Environment:
+    environment = Environment(
         loader=PackageLoader("evo_mas.report"),
         autoescape=True,
         undefined=StrictUndefined,
@@ -62,8 +62,8 @@ def _templates() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    templates.filters |= {
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment.filters |= {
         "percent": "{:.1%}".format,
         "number": "{:,.0f}".format,
         "points": points,
@@ -73,7 +73,7 @@ def _templates() -> Environment:
         "counted": count,
         "shape": wording.shape,
     }
-    templates.globals |= {
+    environment.globals |= {
         "wording": wording,
         "tallies": tallies,
         "layout": drawing,
@@ -82,7 +82,7 @@ def _templates() -> Environment:
         "PROPOSALS_LISTED": PROPOSALS_LISTED,
         "TEXT_LISTED": TEXT_LISTED,
     }
-    return templates
+    return environment
 
 
 def _scripts() -> list[str]:

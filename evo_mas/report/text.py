@@ -1,12 +1,13 @@
 """A run, or one of its teams, as lines for a terminal."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from textwrap import indent
 
 from evo_mas.diagnosis.wording import diagnosis_sentences
 from evo_mas.errors import InputError
 from evo_mas.phrases import count, usage_text
+from evo_mas.report.standings import Column, Terms, aligned, team_columns
 from evo_mas.report.wording import (
     duties,
     effort,
@@ -42,7 +43,7 @@ def run_lines(run: Run) -> Iterator[str]:
     yield from (f"  {sentence}" for sentence in evidence)
     if run.front:
         yield f"\nThe front, on {count(run.front[0].rows, 'dev row')}:"
-        yield from _front_table(run)
+        yield from aligned(standing_columns(run))
     if run.diagnosis:
         yield "\nDiagnosis before the run:"
         yield from (f"  {sentence}" for sentence in diagnosis_sentences(run.diagnosis))
@@ -102,23 +103,7 @@ def _quoted(text: str, margin: str = "  | ") -> str:
     return indent(text, margin, lambda _: True)
 
 
-def _front_table(run: Run) -> Iterator[str]:
-    rows = [("team", "accuracy", "tokens", "size", "made of", "")] + [
-        (
-            team.id,
-            f"{team.accuracy:.1%}",
-            f"{team.tokens:,.0f}",
-            str(team.complexity),
-            shape(team.team),
-            ", ".join(marks(run, team.id) + ["off the front"] * (team.id not in run.record.front)),
-        )
-        for team in listed_teams(run)
-    ]
-    yield from _aligned(rows, "<>>><<")
-
-
-def _aligned(rows: Sequence[Sequence[str]], sides: str) -> Iterator[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        cells = (f"{cell:{side}{width}}" for cell, side, width in zip(row, sides, widths, strict=True))
-        yield f"  {'  '.join(cells)}".rstrip()
+def standing_columns(run: Run) -> list[Column]:
+    teams = listed_teams(run)
+    notes = [", ".join(marks(run, t.id) + ["off the front"] * (t.id not in run.record.front)) for t in teams]
+    return [*team_columns(teams, Terms.of(run)), Column("", notes)]
