@@ -57,6 +57,8 @@ class Provenance(_Entry):
     rows: Many[str] = Field(
         default=(), description="Hashes of the rows that shaped the team. They stay out of any later audit."
     )
+    rows_file: str = Field(default="", description="A file beside this one that holds those hashes.")
+    pool_file: str = Field(default="", description="A file beside this one with the rows to retrieve from.")
 
 
 class AgentEntry(_Entry):

@@ -13,6 +13,7 @@ from genomes.document import VERSION, AgentEntry, GenomeDocument, Measured, Prov
 from genomes.genome import Agent, Edge, Genome, GenomeError
 from genomes.interface import Decoding, TaskInterface
 from genomes.portable import private_entries
+from genomes.retrieval import Pool
 
 _UNKNOWN_KEY = ("extra_forbidden", "unexpected_keyword_argument")
 
@@ -24,6 +25,7 @@ class GenomeFile:
     models: dict[str, Decoding] = field(default_factory=dict)  # the first is the default
     measured: Measured | None = None
     provenance: Provenance = field(default_factory=Provenance)
+    pool: Pool | None = None  # never in the file itself: `provenance.pool_file` says where it is kept
 
     def remapped(self, remap: Mapping[str, str]) -> "GenomeFile":
         """The team on other models. A remapped model loses its settings, and the team its figures."""
@@ -80,7 +82,9 @@ def render_genome_file(file: GenomeFile) -> bytes:
         id=genome.id,
         coordinator=genome.coordinator,
         agents=tuple(
-            AgentEntry(name=name, **{key: getattr(agent, key) for key in Agent.__dataclass_fields__})
+            AgentEntry(
+                name=name, **{key: getattr(agent, key) for key in list(Agent.__dataclass_fields__)[:6]}
+            )
             for name, agent in zip(genome.names, genome.agents, strict=True)
         ),
         edges=tuple((genome.names[source], genome.names[target]) for source, target in genome.edges),

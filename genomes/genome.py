@@ -33,6 +33,29 @@ class WorkedExample:
     row: str = ""
 
 
+@dataclass(frozen=True, slots=True)
+class Lesson:
+    """A short rule, and the ids of the train rows behind it."""
+
+    text: str
+    rows: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Condition:
+    """Run only if a predecessor is unreadable, they disagree, or one's known confidence is under `below`."""
+
+    below: float = 0.0
+    reads: bool = True  # false: the agent does not see its predecessors' replies
+
+
+@dataclass(frozen=True, slots=True)
+class TemplateMessage:
+    role: str
+    content: str | None = None  # None: the agent's prompt goes here
+    name: str = ""
+
+
 @dataclass(frozen=True)
 class Agent:
     role: str
@@ -41,11 +64,42 @@ class Agent:
     model: str = ""  # empty: the task's first model
     sees: tuple[str, ...] | None = None  # input fields; None: all of them
     vote: bool = False  # a majority vote that makes no call; only the decision node can be one
+    lessons: tuple[Lesson, ...] = ()
+    lessons_shown: int = 0  # only so many, the nearest to the question; 0: all
+    retrieve: int = 0  # so many nearest rows of the pool, as example turns
+    excluded: tuple[str, ...] = ()  # rows that are never retrieved
+    no_call: bool = False  # answers by a weighted vote of the retrieved rows
+    constrained: bool = False  # if it answers, it asks for a constrained answer and its confidence
+    lists_labels: bool = True  # false: a constrained agent's prompt leaves the label list out
+    condition: Condition | None = None
+    stops_early: bool = False  # of a vote: voters are asked only until the outcome is settled
+    tools: tuple[str, ...] = ()
+    # The user's own messages. With them, {{placeholders}} are filled and no answer format is added.
+    template: tuple[TemplateMessage, ...] = ()
 
     @cached_property
     def fingerprint(self) -> str:
         turns = [(example.input, example.output) for example in self.examples]
-        return content_id([self.role, self.prompt, turns, self.model, self.sees, self.vote])
+        genes = {
+            "lessons": [(one.text, sorted(one.rows) if self.lessons_shown else ()) for one in self.lessons],
+            "lessons_shown": self.lessons_shown,
+            "retrieve": self.retrieve,
+            "excluded": sorted(self.excluded),
+            "no_call": self.no_call,
+            "constrained": self.constrained,
+            "hides_labels": not self.lists_labels,
+            "condition": self.condition and (float(self.condition.below), self.condition.reads),
+            "stops_early": self.stops_early,
+            "tools": sorted(self.tools),
+            "template": [(message.role, message.content, message.name) for message in self.template],
+        }
+        # Defaults stay out, so that a new gene changes no existing id.
+        used = [gene for gene in genes.items() if gene[1]]
+        return content_id([self.role, self.prompt, turns, self.model, self.sees, self.vote, *used])
+
+    @property
+    def needs_pool(self) -> bool:
+        return bool(self.retrieve or (self.lessons_shown and any(lesson.rows for lesson in self.lessons)))
 
 
 @dataclass(frozen=True)
@@ -81,6 +135,9 @@ class Genome:
             cycle = " -> ".join(agents[node].role for node in error.args[1])
             raise GenomeError(f"the team has a cycle: {cycle}") from None
         _check_decision(agents, incoming, outgoing)
+        for agent, sources in zip(agents, incoming, strict=True):
+            if problem := _problem(agent, sources):
+                raise GenomeError(f"agent {agent.role!r} {problem}")
         keys = [(level, agent.role, agent.fingerprint) for level, agent in zip(levels, agents, strict=True)]
         order = canonical_order(keys, incoming, outgoing)
         places = [order.index(node) for node in range(len(agents))]
@@ -108,18 +165,52 @@ class Genome:
         return tuple(tuple(t for s, t in self.edges if s == node) for node in range(len(self.agents)))
 
     @cached_property
-    def callers(self) -> tuple[int, ...]:
-        """The agents that call a model: all but a vote."""
+    def workers(self) -> tuple[int, ...]:
+        """The agents that take a turn: all but a vote."""
         return tuple(node for node, agent in enumerate(self.agents) if not agent.vote)
 
+    @cached_property
+    def callers(self) -> tuple[int, ...]:
+        """The agents that call a model."""
+        return tuple(node for node in self.workers if not self.agents[node].no_call)
+
     @property
-    def answerers(self) -> tuple[int, ...]:
-        """The agents that get the answer format: the decision node, or its voters."""
+    def deciders(self) -> tuple[int, ...]:
+        """The agents whose reply can be the team's: the decision node, or its voters."""
         return self.predecessors[-1] if self.agents[-1].vote else (self.decision,)
 
     @cached_property
+    def answerers(self) -> tuple[int, ...]:
+        """The agents that get the answer format: the deciders, conditional agents and their predecessors."""
+        conditional = [node for node in self.workers if self.agents[node].condition]
+        checked = (source for node in conditional for source in self.predecessors[node])
+        return tuple(sorted({*self.deciders, *conditional, *checked}))
+
+    @cached_property
+    def spare_voters(self) -> tuple[int, ...]:
+        """The voters that an early stop can skip: those past the first half whom nobody else reads."""
+        voters = self.deciders if self.agents[-1].stops_early else ()
+        return tuple(node for node in voters[(len(voters) + 1) // 2 :] if len(self.successors[node]) == 1)
+
+    @cached_property
+    def waits_for(self) -> tuple[tuple[int, ...], ...]:
+        """The turns that come before each agent's: its predecessors', and a spare voter's earlier voters'."""
+        return tuple(
+            tuple(sorted({*sources, *(v for v in self.deciders if v < node and node in self.spare_voters)}))
+            for node, sources in enumerate(self.predecessors)
+        )
+
+    @property
+    def needs_pool(self) -> bool:
+        return any(agent.needs_pool for agent in self.agents)
+
+    @property
+    def tools(self) -> tuple[str, ...]:
+        return tuple(sorted({name for node in self.callers for name in self.agents[node].tools}))
+
+    @cached_property
     def depth(self) -> int:
-        """Model calls on the longest path."""
+        """Workers on the longest path."""
         return _levels(self.predecessors)[-1] - self.agents[-1].vote
 
     @cached_property
@@ -148,10 +239,18 @@ class PromptSet:
 
     prompts: tuple[tuple[str, str], ...]
     coordinator: str = ""
+    not_agents: tuple[str, ...] = ()  # prompts that get no coordinator, such as a tool's description
 
     @cached_property
     def id(self) -> str:
-        return content_id([self.coordinator, sorted(self.prompts)])
+        return content_id([self.coordinator, sorted(self.prompts), *sorted(self.not_agents)])
+
+    def assembled(self) -> dict[str, str]:
+        """The prompts as the system gets them."""
+        return {
+            name: text if name in self.not_agents else "\n\n".join(filter(None, [self.coordinator, text]))
+            for name, text in self.prompts
+        }
 
     @property
     def complexity(self) -> int:
@@ -175,3 +274,18 @@ def _check_decision(agents: Sequence[Agent], incoming: list[list[int]], outgoing
     for agent, sources, targets in zip(agents, incoming, outgoing, strict=True):
         if agent.vote and (targets or not sources):
             raise GenomeError(f"the vote {agent.role!r} must be the decision node and have voters")
+
+
+def _problem(agent: Agent, sources: Sequence[int]) -> str | None:
+    slots = sum(message.content is None for message in agent.template)
+    problems = {
+        "has a negative retrieve or lessons_shown": min(agent.retrieve, agent.lessons_shown) < 0,
+        "makes no call, so it must retrieve at least one row": agent.no_call and not agent.retrieve,
+        "is a vote, so it cannot have a condition or no_call": agent.vote
+        and (agent.condition or agent.no_call),
+        "has stops_early, which is for a vote": agent.stops_early and not agent.vote,
+        "has a condition but no predecessor": agent.condition and not sources,
+        "needs a condition's threshold from 0 to 1": agent.condition and not 0 <= agent.condition.below <= 1,
+        "needs one template message without content, for its prompt": agent.template and slots != 1,
+    }
+    return next((problem for problem, found in problems.items() if found), None)

@@ -5,6 +5,15 @@ from typing import Any
 
 
 @dataclass(frozen=True)
+class ToolSpec:
+    """What a model is told of a tool. Its code is bound by name."""
+
+    name: str
+    description: str = ""
+    parameters: dict[str, Any] = field(default_factory=dict)  # a JSON Schema
+
+
+@dataclass(frozen=True)
 class TaskInterface:
     description: str = ""
     fields: tuple[str, ...] = ("input",)  # text inputs, in the order shown
@@ -14,6 +23,14 @@ class TaskInterface:
     extractor: str = "exact"  # names a built-in way to read the answer out of a reply, never code
     labels: tuple[str, ...] = ()
     answer_schema: dict[str, Any] | None = None
+    history_field: str = ""  # the input that holds earlier chat turns
+    tools: tuple[ToolSpec, ...] = ()
+
+    @property
+    def constrainable(self) -> bool:
+        """Whether an answer is a label, an option or an object of a known schema."""
+        known = {"label": self.labels, "choice": True, "json": self.answer_schema}
+        return bool(known.get(self.extractor))
 
 
 @dataclass(frozen=True)

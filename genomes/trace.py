@@ -1,6 +1,15 @@
 """What a team did on one row, and how it was scored."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    name: str
+    arguments: str  # JSON, as the model wrote it
+    result: str  # what the model was told
+    failed: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,14 +24,26 @@ class Step:
     usd: float = 0.0
     images: tuple[str, ...] = ()  # data URLs of the images that this agent saw
     failure: str | None = None
+    confidence: float | None = None  # in its answer, from 0 to 1, where known
+    calls: int = 1  # to a model: none for a no-call agent, several in a tool loop
+    tool_calls: tuple[ToolCall, ...] = ()
+    retrieved: tuple[str, ...] = ()  # ids of the pool's rows that it used, nearest first
 
 
 @dataclass(frozen=True, slots=True)
 class Trace:
     reply: str  # the team's last word; for a vote, the first reply on the winning side
-    steps: tuple[Step, ...] = ()  # for a genome, one for each of `callers`, in that order
+    steps: tuple[Step, ...] = ()  # for a genome, one for each of `workers` that ran, in that order
     failure: str | None = None  # why there is no reply: empty, refusal, truncated, overflow, ...
     seconds: float = 0.0  # model time on the critical path
+
+    def step(self, agent: str) -> Step | None:
+        """That agent's last step; None if it was skipped."""
+        return next((step for step in reversed(self.steps) if step.agent == agent), None)
+
+    @property
+    def calls(self) -> int:
+        return sum(step.calls for step in self.steps)
 
     @property
     def tokens(self) -> int:
@@ -38,6 +59,7 @@ class Score:
     value: float  # 0 to 1
     answer: str | None = None  # as extracted; None when the reply held no readable answer
     feedback: str = ""
+    parts: Mapping[str, float] = field(default_factory=dict)  # named metrics, each 0 to 1
 
 
 @dataclass(frozen=True, slots=True)

@@ -21,7 +21,9 @@ class Turn(NamedTuple):
 
 
 class Team:
-    def __init__(self, genome: Genome, interface: TaskInterface) -> None:
+    def __init__(
+        self, genome: Genome, interface: TaskInterface, pool: object = None, tools: object = None
+    ) -> None:
         self.genome = genome
         self.interface = interface
         self._openings = [opening(genome, node, interface) for node in genome.callers]

@@ -14,12 +14,13 @@ from evo_mas.models.gateway import Gateway
 from evo_mas.runtime.system.attempt import attempt
 from evo_mas.runtime.system.row_calls import RowCalls
 from evo_mas.runtime.system.system import System
-from evo_mas.search.context import PROBE_ROWS
 from evo_mas.tasks.rows import Row
 from evo_mas.usage import Usage
 from evo_mas.user_code import load_function
 from genomes.genome import Candidate, PromptSet, content_id
 from genomes.trace import Trace
+
+PROBE_ROWS = 6  # the first rows of a run, which size its plan
 
 
 @dataclass(frozen=True)
@@ -40,10 +41,8 @@ def find_system(system: System | None, config: Config) -> System | None:
         return None
     if not isinstance(found, System):
         raise InputError("a system must be made with evo_mas.System(prompts, function)")
-    if config.search.mode != "cepo" or config.search.start:
-        raise InputError(
-            'your own system has no graph to evolve: use search.mode = "cepo" and no search.start'
-        )
+    if config.search.mode != "cepo":
+        raise InputError('your own system has no graph to evolve: use search.mode = "cepo"')
     return found
 
 
@@ -93,9 +92,7 @@ class SystemRunner:
     async def _run(self, key: str, prompts: PromptSet, row: Row, call: Caller, template: Request) -> Trace:
         async with self._slots:
             await self._wait_for_room()
-            shared = [prompts.coordinator] if prompts.coordinator else []
-            assembled = {name: "\n\n".join(filter(None, [*shared, text])) for name, text in prompts.prompts}
-            calls = RowCalls(assembled, call, template, self._model, self._system.max_calls)
+            calls = RowCalls(prompts.assembled(), call, template, self._model, self._system.max_calls)
             self._running += 1
             try:
                 trace, error = await attempt(self._system, row.question, calls)
