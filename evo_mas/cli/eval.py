@@ -28,11 +28,11 @@ def eval(
     json: Json = False,
 ) -> None:
     """Score a team, or every team of an export, on every row."""
-    from evo_mas.deploy import evaluating
+    from evo_mas.deploy import evaluation
 
-    go_on = shared.RUN_AGAIN if resume else evaluating.NOTHING_KEPT
+    go_on = shared.RUN_AGAIN if resume else evaluation.NOTHING_KEPT
     with shared.working_through_rows(go_on) as progress:
-        result = evaluating.eval(
+        result = evaluation.eval(
             genome,
             task,
             data=data,

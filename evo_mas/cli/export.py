@@ -19,9 +19,9 @@ def export(
     json: Json = False,
 ) -> None:
     """Write a run's teams as genome files that stand alone."""
-    from evo_mas.deploy import exporting
+    from evo_mas.deploy.export import export as export_run
 
-    result = exporting.export(
+    result = export_run(
         run,
         out,
         choose=choose,

@@ -21,12 +21,12 @@ def serve(
     concurrency: shared.Concurrency = None,
 ) -> None:
     """Serve teams as models of an OpenAI-compatible API."""
-    from evo_mas.deploy import serving
+    from evo_mas.deploy import server
 
     # uvicorn finishes the requests under way and then raises the signal again; either one is a clean end.
     interrupt_on_sigterm()
     with suppress(KeyboardInterrupt):
-        serving.serve(
+        server.serve(
             genome,
             host=host,
             port=port,

@@ -1,18 +1,17 @@
 """`ask` over a file of rows, written back with their answers."""
 
 import hashlib
-import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Unpack
 
 from evo_mas.deploy.deployment import Deployment, Endpoints
-from evo_mas.deploy.working import Progress, kept_calls, work_through
+from evo_mas.deploy.workers import Progress, kept_calls, work_through
 from evo_mas.errors import InputError, Paused
 from evo_mas.files import located
 from evo_mas.sync import run_sync
-from evo_mas.tables import csv_bytes
+from evo_mas.tables import column_names, table_bytes, table_format
 from evo_mas.tasks.columns import Record, lettered_columns, with_options
 from evo_mas.tasks.formats.grid import Layout
 from evo_mas.tasks.present import to_question
@@ -117,7 +116,7 @@ def _questions(
 def _input_columns(
     records: Sequence[Record], interface: TaskInterface, columns: Sequence[str]
 ) -> dict[str, str]:
-    fields, header = (*interface.fields, *interface.image_fields), _header(records)
+    fields, header = (*interface.fields, *interface.image_fields), column_names(records)
     columns = columns or fields
     if len(columns) != len(fields):
         raise InputError(f"give one --column for each of the team's inputs, in order: {', '.join(fields)}")
@@ -133,8 +132,7 @@ def _input_columns(
 def _calls_folder(out: Path, data: Path) -> Path:
     """Where the paid replies are kept. It also knows whether `out` is still as we wrote it."""
     folder = out.with_name(f"{out.name}.calls")
-    if out.suffix.lower() not in _WRITERS:
-        raise InputError(f"{out} must end in one of {', '.join(_WRITERS)}")
+    table_format(out)
     written = (folder / _WRITTEN).read_bytes() if (folder / _WRITTEN).exists() else b""
     if out.exists() and (out.samefile(data) or _digest(out.read_bytes()) not in written):
         raise InputError(
@@ -144,14 +142,17 @@ def _calls_folder(out: Path, data: Path) -> Path:
 
 
 def _write(out: Path, records: Sequence[Record], results: dict[int, tuple[Any, ...]]) -> None:
-    added, taken = list(_ADDED), {name.casefold() for name in _header(records)}
+    added, taken = list(_ADDED), {name.casefold() for name in column_names(records)}
     while taken.intersection(added):
         added = [f"team_{name}" if name in taken else name for name in added]
     rows = [
         {**record, **dict(zip(added, results.get(row, _NOT_ASKED), strict=True))}
         for row, record in enumerate(records)
     ]
-    folder, content = out.with_name(f"{out.name}.calls"), _WRITERS[out.suffix.lower()](rows)
+    folder, content = (
+        out.with_name(f"{out.name}.calls"),
+        table_bytes(out, rows, verbatim=column_names(records)),
+    )
     with (folder / _WRITTEN).open("ab") as written:
         written.write(_digest(content))
     (folder / "draft").write_bytes(content)
@@ -160,26 +161,3 @@ def _write(out: Path, records: Sequence[Record], results: dict[int, tuple[Any, .
 
 def _digest(content: bytes) -> bytes:
     return f"{hashlib.sha256(content).hexdigest()}\n".encode()
-
-
-def _header(records: Sequence[Record]) -> list[str]:
-    return list(dict.fromkeys(name for record in records for name in record))
-
-
-def _json(value: object) -> str:
-    """Half an emoji, as a cut-off text holds, has no UTF-8 and goes back out as the escape that it was."""
-    return json.dumps(value, ensure_ascii=False, default=str).encode(errors="backslashreplace").decode()
-
-
-def _delimited(rows: Sequence[Record], delimiter: str) -> bytes:
-    header = _header(rows)
-    cells = ([_json(v) if isinstance(v, list | dict) else v for v in map(row.get, header)] for row in rows)
-    return csv_bytes(header, cells, delimiter)
-
-
-_WRITERS: dict[str, Callable[[Sequence[Record]], bytes]] = {
-    ".csv": lambda rows: _delimited(rows, ","),
-    ".tsv": lambda rows: _delimited(rows, "\t"),
-    ".jsonl": lambda rows: "".join(f"{_json(row)}\n" for row in rows).encode(),
-    ".json": lambda rows: _json(rows).encode(),
-}

@@ -15,7 +15,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from evo_mas.config.models import is_loopback
-from evo_mas.deploy.answering import Answer, BoundTeam
+from evo_mas.deploy.answer import Answer, BoundTeam
 from evo_mas.deploy.chat_protocol import ApiError, ChatRequest, completion, event_stream, parse_request
 from evo_mas.deploy.questions import message_question
 from evo_mas.errors import InputError, Paused

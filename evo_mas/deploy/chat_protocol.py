@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 import orjson
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from evo_mas.deploy.answering import Answer
+from evo_mas.deploy.answer import Answer
 from evo_mas.models.call import Message
 
 _FINISH_REASONS = {"truncated": "length", "refusal": "content_filter"}

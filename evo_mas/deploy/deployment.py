@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
 from evo_mas.config.models import BudgetSettings, ModelSettings
-from evo_mas.deploy.answering import BoundTeam
+from evo_mas.deploy.answer import BoundTeam
 from evo_mas.deploy.model_choice import ModelChoice, Overrides
 from evo_mas.deploy.teams import check_remap, find_teams
 from evo_mas.errors import InputError

@@ -9,7 +9,7 @@ from langchain_core.runnables import RunnableLambda
 from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 
-from evo_mas.deploy.answering import BoundTeam
+from evo_mas.deploy.answer import BoundTeam
 from evo_mas.models.call import Caller
 from evo_mas.runtime.team import Turn
 from evo_mas.sync import run_sync

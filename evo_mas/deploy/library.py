@@ -8,10 +8,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
-from evo_mas.deploy.answering import Answer, BoundTeam
+from evo_mas.deploy.answer import Answer, BoundTeam
 from evo_mas.deploy.connection import Connection
 from evo_mas.deploy.deployment import Deployment, Endpoints
-from evo_mas.deploy.working import work_through
+from evo_mas.deploy.workers import work_through
 from evo_mas.errors import InputError
 from evo_mas.models.call import Message
 from evo_mas.sync import run_sync

@@ -8,7 +8,7 @@ from statistics import fmean
 from evo_mas.config.models import BudgetSettings, ModelSettings
 from evo_mas.config.task_file import Config
 from evo_mas.database import Database
-from evo_mas.deploy.working import work_through
+from evo_mas.deploy.workers import work_through
 from evo_mas.errors import InputError, Paused
 from evo_mas.evaluation.evaluator import Evaluator
 from evo_mas.models.call_store import CallStore

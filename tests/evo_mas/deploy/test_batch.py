@@ -138,3 +138,13 @@ def test_half_an_emoji_in_a_question_is_answered_and_written_to_csv(tmp_path, en
     (tmp_path / "new.jsonl").write_text(json.dumps({"text": "My invoice \ud83d"}))
     out = evo_mas.ask_file(save_team(tmp_path / "t.json"), tmp_path / "new.jsonl", tmp_path / "out.csv").out
     assert out.read_text().splitlines()[1].startswith("My invoice ?,billing")
+
+
+@pytest.mark.parametrize("out", ["out.csv", "out.tsv"])
+def test_the_users_cells_come_back_unchanged_and_a_reply_is_no_formula(tmp_path, endpoint, out):
+    endpoint.script = lambda body: "=SUM(A1:A9)"
+    row = {"text": "- my invoice", "+phone": "+44 20 7946 0000", "handle": "@zoe", "total": "=B2*2"}
+    evo_mas.ask_file(save_team(tmp_path / "t.json"), save_rows(tmp_path / "new.csv", [row]), tmp_path / out)
+    with (tmp_path / out).open(newline="") as stream:
+        [written] = csv.DictReader(stream, delimiter="," if out == "out.csv" else "\t")
+    assert written.items() >= (row | {"reply": "'=SUM(A1:A9)"}).items()

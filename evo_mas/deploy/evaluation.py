@@ -7,12 +7,12 @@ from typing import Any, Unpack
 
 from evo_mas.config.models import JUDGE
 from evo_mas.config.task_file import load_config
-from evo_mas.deploy.answering import BoundTeam
+from evo_mas.deploy.answer import BoundTeam
 from evo_mas.deploy.deployment import Deployment, TaskSource
 from evo_mas.deploy.model_choice import Overrides
 from evo_mas.deploy.scorecard import Evaluation, Gate, Scorecard
 from evo_mas.deploy.teams import BASELINE
-from evo_mas.deploy.working import Progress, kept_calls, work_through
+from evo_mas.deploy.workers import Progress, kept_calls, work_through
 from evo_mas.errors import InputError, Paused
 from evo_mas.evaluation.evaluator import Evaluator
 from evo_mas.models.call import Caller

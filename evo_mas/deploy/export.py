@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from evo_mas.deploy.choosing import Choice
+from evo_mas.deploy.choice import Choice
 from evo_mas.deploy.export_folder import write_export
 from evo_mas.deploy.teams import BASELINE, CHOSEN, RECOMMENDED, SELECTED
 from evo_mas.errors import InputError

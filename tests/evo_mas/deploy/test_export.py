@@ -8,7 +8,7 @@ import pytest
 
 import evo_mas
 from evo_mas.config.task_file import load_config
-from evo_mas.deploy.choosing import Choice
+from evo_mas.deploy.choice import Choice
 from evo_mas.store.records import TeamRecord
 from evo_mas.tasks.task import load_task
 from experiments.simulator.service import Simulator

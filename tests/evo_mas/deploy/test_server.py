@@ -13,7 +13,7 @@ import pytest
 from PIL import Image
 
 from evo_mas.deploy import deployment
-from evo_mas.deploy.serving import check_exposure
+from evo_mas.deploy.server import check_exposure
 from evo_mas.errors import InputError
 from tests.support.endpoint import STALL, error, last_message
 from tests.support.teams import INTERFACE, PANEL, command, route, save_team, served, until
