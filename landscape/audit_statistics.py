@@ -21,6 +21,26 @@ class Comparison:
     p_value: float
 
 
+@dataclass(frozen=True)
+class Gains:
+    """What each row adds to one team's lead over another."""
+
+    sample: GroupedSample
+    reach: float = 1.0  # the most that one row can add or take away
+    shift: float = 0.0  # a part of the lead that the rows cannot vouch for: it only widens the interval
+
+    @property
+    def lead(self) -> float:
+        return self.sample.mean + self.shift
+
+    def compared(self, alpha: float = 0.05, comparisons: int = 1) -> Comparison:
+        tails = 2 * comparisons
+        sides = (self.sample, max(0.0, -self.shift)), (-self.sample, max(0.0, self.shift))
+        low, high = (max(-1.0, side.lower_limit(alpha / tails, -self.reach) - doubt) for side, doubt in sides)
+        one_sided = min(side.p_above(doubt, -self.reach) for side, doubt in sides)
+        return Comparison(self.lead, (low, -high), min(1.0, tails * one_sided))
+
+
 def interval(scores: ArrayLike, groups: Groups = None, alpha: float = 0.05) -> tuple[float, float]:
     """An interval that holds the true mean score with probability at least 1 - alpha."""
     sample = GroupedSample.of(_checked(scores), groups)
@@ -31,11 +51,7 @@ def paired(
     scores: ArrayLike, baseline: ArrayLike, groups: Groups = None, alpha: float = 0.05, comparisons: int = 1
 ) -> Comparison:
     """Compare two teams' scores on the same rows. `p_value < alpha` when the interval leaves out zero."""
-    gains = differences(scores, baseline, groups)
-    tails = 2 * comparisons
-    limits = gains.lower_limit(alpha / tails, floor=-1.0), -(-gains).lower_limit(alpha / tails, floor=-1.0)
-    one_sided = min(gains.p_above(0.0, floor=-1.0), (-gains).p_above(0.0, floor=-1.0))
-    return Comparison(gains.mean, limits, min(1.0, tails * one_sided))
+    return Gains(differences(scores, baseline, groups)).compared(alpha, comparisons)
 
 
 def differences(scores: ArrayLike, baseline: ArrayLike, groups: Groups = None) -> GroupedSample:

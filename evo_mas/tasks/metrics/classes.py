@@ -16,18 +16,14 @@ class ClassScore:
     support: int  # rows that have this label
     predicted: int  # rows that were given it
     correct: int
+    precision: float
+    recall: float
+    f1: float
 
-    @property
-    def precision(self) -> float:
-        return self.correct / max(1, self.predicted)
-
-    @property
-    def recall(self) -> float:
-        return self.correct / max(1, self.support)
-
-    @property
-    def f1(self) -> float:
-        return 2 * self.correct / max(1, self.support + self.predicted)
+    @staticmethod
+    def of(label: str, support: int, predicted: int, correct: int) -> "ClassScore":
+        ratios = correct / max(1, predicted), correct / max(1, support), 2 * correct / (support + predicted)
+        return ClassScore(label, support, predicted, correct, *ratios)
 
 
 def class_table(predictions: Sequence[Prediction]) -> list[ClassScore]:
@@ -36,7 +32,7 @@ def class_table(predictions: Sequence[Prediction]) -> list[ClassScore]:
     predicted = Counter(label for _, given in predictions for label in given)
     correct = Counter(label for true, given in predictions for label in given if label in true)
     return [
-        ClassScore(label, support[label], predicted[label], correct[label])
+        ClassScore.of(label, support[label], predicted[label], correct[label])
         for label in sorted(support | predicted)
     ]
 

@@ -26,6 +26,18 @@ class Scored(Protocol):
 
 
 @dataclass(frozen=True)
+class FloorCheck:
+    """A floor, held against some rows."""
+
+    measure: str
+    floor: float
+    value: float | None  # None if no row tells
+    interval: tuple[float, float]
+    rows: int  # those that the value rests on
+    held: bool  # the value reaches the floor; `interval` says how sure that is
+
+
+@dataclass(frozen=True)
 class Objective:
     """`name` and the keys of `floors` are measures: see `measure`."""
 
