@@ -14,13 +14,16 @@ from genomes.interface import Decoding
 OPTIMIZER = "@optimizer"
 JUDGE = "@judge"
 
+DEFAULT_MODEL = "gpt-6-luna"  # what a new task file names
 LOCAL_PREFIX = "local:"
+DEFAULT_MAX_TOKENS = 2048
 LOCAL_MAX_TOKENS = 64
 OPENAI_URL = "https://api.openai.com/v1"
 
 # Set through extra_body, these would break the output cap or the shape of the reply.
 _OWN_FIELDS = {"model", "messages", "stream", "n", "best_of", "temperature"}
 _CAP_FIELDS = {"max_tokens", "max_completion_tokens", "n_predict"}
+_CACHE_WRITE_FACTOR = 1.25  # what OpenAI and Anthropic charge
 _SECRET_NAME = re.compile(r"(.*[-_])?(api[-_]?key|key|token|secret|password)", re.IGNORECASE)
 
 
@@ -32,22 +35,42 @@ class _Table(BaseModel):
 class Prices(_Table):
     """USD per million tokens."""
 
-    input: float = Field(ge=0)
-    output: float = Field(ge=0)
+    input: float = Field(ge=0, description="USD per million prompt tokens.")
+    output: float = Field(ge=0, description="USD per million reply tokens, reasoning included.")
+    cached_input: float | None = Field(
+        default=None, ge=0, description="For prompt tokens read from the service's cache; else as `input`."
+    )
+    cache_write: float | None = Field(
+        default=None, ge=0, description="For prompt tokens written to its cache; else 1.25 times `input`."
+    )
 
 
 class ModelSettings(_Table):
-    name: str = Field(min_length=1)
-    base_url: str | list[str] | None = None  # a list names replicas of one model
-    api_key_env: str | None = None
-    temperature: float | None = Field(default=None, ge=0)
-    max_tokens: int | None = Field(default=None, gt=0, le=10_000_000)
-    timeout: float = Field(default=300, gt=0)
-    concurrency: int = Field(default=32, gt=0, le=4096)
-    prices: Prices | None = None
-    extra_body: dict[str, JsonValue] = {}
-    query: dict[str, str] = {}
-    headers_env: dict[str, str] = {}  # header name -> environment variable
+    name: str = Field(min_length=1, description="The service's name for the model, or `local:...`.")
+    base_url: str | list[str] | None = Field(
+        default=None,
+        description="The address up to /chat/completions, or a list of replicas; "
+        "else OPENAI_BASE_URL, else OpenAI.",
+    )
+    api_key_env: str | None = Field(default=None, description="The environment variable that holds the key.")
+    temperature: float | None = Field(
+        default=None, ge=0, description="Else the service's own, or 0 for a `local:` model."
+    )
+    max_tokens: int | None = Field(
+        default=None, gt=0, le=10_000_000, description="The longest reply, reasoning included."
+    )
+    timeout: float = Field(default=300, gt=0, description="Seconds for one attempt.")
+    concurrency: int = Field(default=32, gt=0, le=4096, description="Most calls in flight, on all replicas.")
+    prices: Prices | None = Field(default=None, description="Else the provider's list prices, where known.")
+    extra_body: dict[str, JsonValue] = Field(
+        default={},
+        description="Further fields for every request, but not model, messages, stream, n, temperature "
+        "or an output cap.",
+    )
+    query: dict[str, str] = Field(default={}, description="Query parameters for every request.")
+    headers_env: dict[str, str] = Field(
+        default={}, description="Header names, each with the environment variable that holds its value."
+    )
 
     @field_validator("base_url")
     @classmethod
@@ -110,10 +133,15 @@ class ModelSettings(_Table):
         return [self.base_url] if isinstance(self.base_url, str) else self.base_url
 
     @property
+    def output_cap(self) -> int:
+        """The longest reply to plan for. Without `max_tokens`, a reply that reasons gets more room."""
+        return self.max_tokens or (LOCAL_MAX_TOKENS if self.local else DEFAULT_MAX_TOKENS)
+
+    @property
     def decoding(self) -> Decoding:
         if self.local:
-            return Decoding(self.temperature or 0.0, self.max_tokens or LOCAL_MAX_TOKENS, self.extra_body)
-        return Decoding(self.temperature, self.max_tokens or Decoding.max_tokens, self.extra_body)
+            return Decoding(self.temperature or 0.0, self.output_cap, self.extra_body)
+        return Decoding(self.temperature, self.output_cap, self.extra_body)
 
     @property
     def paid(self) -> bool:
@@ -122,17 +150,28 @@ class ModelSettings(_Table):
             return self.prices.input + self.prices.output > 0
         return bool(self.api_key_env or self.headers_env) or not all(map(is_loopback, self.urls))
 
-    def usd(self, prompt_tokens: float, completion_tokens: float) -> float:
-        if self.prices is None:
+    def usd(
+        self, prompt_tokens: float, completion_tokens: float, cached: int = 0, written: float = 0
+    ) -> float:
+        """`cached` and `written` are the prompt tokens read from and written to the service's cache."""
+        if (prices := self.prices) is None:
             return 0.0
-        return (prompt_tokens * self.prices.input + completion_tokens * self.prices.output) / 1e6
+        read_rate = prices.input if prices.cached_input is None else prices.cached_input
+        write_rate = prices.input * _CACHE_WRITE_FACTOR if prices.cache_write is None else prices.cache_write
+        prompt = (prompt_tokens - cached - written) * prices.input + cached * read_rate + written * write_rate
+        return (prompt + completion_tokens * prices.output) / 1e6
+
+    def most_usd(self, prompt_tokens: float, completion_tokens: float) -> float:
+        """Whatever the service's cache does."""
+        usage = (prompt_tokens, completion_tokens)
+        return max(self.usd(*usage), self.usd(*usage, written=prompt_tokens))
 
 
 class BudgetSettings(_Table):
-    tokens: int | None = Field(default=None, gt=0)
-    calls: int | None = Field(default=None, gt=0)
-    usd: float | None = Field(default=None, gt=0)
-    minutes: float | None = Field(default=None, gt=0)
+    tokens: int | None = Field(default=None, gt=0, description="Most tokens billed, over all models.")
+    calls: int | None = Field(default=None, gt=0, description="Most model calls.")
+    usd: float | None = Field(default=None, gt=0, description="Most money; needs every paid model's prices.")
+    minutes: float | None = Field(default=None, gt=0, description="Most running time, over all resumes.")
 
     @property
     def limited(self) -> bool:

@@ -13,28 +13,40 @@ from evo_mas.config.cepo import CepoSettings
 from evo_mas.config.constraints import ConstraintSettings
 from evo_mas.config.diagnose import DiagnoseSettings
 from evo_mas.config.models import JUDGE, OPTIMIZER, BudgetSettings, ModelSettings
+from evo_mas.config.prices import with_prices
 from evo_mas.config.reading import read_toml, validated, with_folder
 from evo_mas.config.search import SearchSettings
 from evo_mas.config.task import TaskSettings
+from evo_mas.config.tracking import TrackingSettings
 from evo_mas.files import located
 
 _OF_THE_ENDPOINT = ("base_url", "api_key_env", "headers_env", "query", "extra_body", "prices")
 _ROOM_TO_WRITE = 1024  # tokens; a cap that suits a one-word answer would cut off every prompt and verdict
+_LOCAL_ROOM_TO_WRITE = 512  # a small model often rambles to the cap, and slowly
+# Fields of extra_body that shape the team's answers, and would mangle a rewrite or a verdict.
+_OF_THE_ANSWER = {
+    *("stop", "stop_token_ids", "logit_bias", "tools", "tool_choice", "response_format"),
+    *("grammar", "json_schema", "structured_outputs"),  # llama.cpp's and vLLM's own constraints
+    *("guided_choice", "guided_grammar", "guided_json", "guided_regex"),
+}
 
 
 class Config(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     task: TaskSettings
-    model: list[ModelSettings] = Field(min_length=1)  # the first is the default
-    optimizer: ModelSettings
-    judge: ModelSettings
+    model: list[ModelSettings] = Field(
+        min_length=1, description="The team's models; the first is the default."
+    )
+    optimizer: ModelSettings = Field(description="The model that rewrites prompts; by default the first.")
+    judge: ModelSettings = Field(description="The model that grades replies; by default the first.")
     search: SearchSettings = Field(default_factory=SearchSettings.model_construct)
     cepo: CepoSettings = Field(default_factory=CepoSettings.model_construct)
     constraints: ConstraintSettings = Field(default_factory=ConstraintSettings.model_construct)
     audit: AuditSettings = Field(default_factory=AuditSettings)
     diagnose: DiagnoseSettings = Field(default_factory=DiagnoseSettings)
     budget: BudgetSettings = Field(default_factory=BudgetSettings.model_construct)
+    tracking: TrackingSettings = Field(default_factory=TrackingSettings)
     folder: Path = Field(default_factory=Path.cwd)  # file names in the settings are relative to this
 
     @property
@@ -62,8 +74,16 @@ class Config(BaseModel):
         return models
 
 
-def load_config(source: str | PathLike[str] | Mapping[str, Any] | Config) -> Config:
-    """From a task file, or from a dict with the same tables."""
+def load_config(source: str | PathLike[str] | Mapping[str, Any] | Config, *, priced: bool = True) -> Config:
+    """From a task file, or from a dict with the same tables. `priced` looks up the prices that it lacks."""
+    config = _read(source)
+    if not priced:
+        return config
+    helpers = {"optimizer": with_prices(config.optimizer), "judge": with_prices(config.judge)}
+    return config.model_copy(update={"model": list(map(with_prices, config.model)), **helpers})
+
+
+def _read(source: str | PathLike[str] | Mapping[str, Any] | Config) -> Config:
     if isinstance(source, Config):
         return source
     if isinstance(source, Mapping):
@@ -90,6 +110,10 @@ def _inherit(own: Any, first: Any) -> Any:
         inherited.pop("prices", None)
     if isinstance(cap := inherited.get("max_tokens"), int) and 0 < cap < _ROOM_TO_WRITE:
         inherited["max_tokens"] = _ROOM_TO_WRITE
+    if isinstance(extra := inherited.get("extra_body"), Mapping):
+        inherited["extra_body"] = {key: value for key, value in extra.items() if key not in _OF_THE_ANSWER}
+    if _endpoint({**first, **own}) == "local" and inherited.get("max_tokens") is None:
+        inherited["max_tokens"] = _LOCAL_ROOM_TO_WRITE
     return {**inherited, **own}
 
 

@@ -41,7 +41,7 @@ class CallStore:
             row = self._database.connection.execute(_SELECT, (key,)).fetchone()
         except sqlite3.Error as error:
             raise explain(error, self._database.folder) from None
-        return None if row is None else Reply(*row[:6], bool(row[6]), key)  # type: ignore[call-arg]
+        return None if row is None else Reply(*row[:6], bool(row[6]), key)  # type: ignore[arg-type, call-arg, unused-ignore]
 
     def add(self, reply: Reply) -> None:
         """Joins the next commit, together with the ledger that paid for it."""

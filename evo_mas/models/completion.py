@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from evo_mas.models.call import Message
 from evo_mas.models.faults import Fault, Kind, classify_success
+from evo_mas.models.reasoning import without_reasoning
 from evo_mas.models.tokens import estimate_prompt_tokens, estimate_tokens
 from evo_mas.phrases import encodable
 
@@ -29,7 +30,7 @@ def read_completion(body: Any, messages: Sequence[Message], max_tokens: int) -> 
     if finish in _RETRIED_FINISHES:
         raise Fault(Kind.TRANSIENT, f"the reply ended with finish_reason {finish}", maybe_billed=True)
 
-    text = without_reasoning(content)
+    text = without_reasoning(content).lstrip("\r\n").rstrip()  # a first line's indent matters in code
     prompt_tokens, completion_tokens = _usage(body.get("usage"))
     estimated = not prompt_tokens or (not completion_tokens and bool(content))
     if estimated:
@@ -38,14 +39,6 @@ def read_completion(body: Any, messages: Sequence[Message], max_tokens: int) -> 
         prompt_tokens = prompt_tokens or estimate_prompt_tokens(messages)
         completion_tokens = completion_tokens or written
     return Completion(text, prompt_tokens, completion_tokens, _failure(text, message, finish), estimated)
-
-
-def without_reasoning(content: str) -> str:
-    # Some chat templates open the block themselves, so that the reply holds only its end.
-    text = content.rpartition("</think>")[2]
-    if text.lstrip().startswith("<think>"):
-        return ""
-    return text.lstrip("\r\n").rstrip()  # A first line's indentation matters in code.
 
 
 def _text(content: Any) -> str:

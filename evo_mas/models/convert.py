@@ -1,4 +1,4 @@
-"""Turns a SmolLM-style Llama checkpoint in safetensors into a GGUF file, without torch."""
+"""Turns a SmolLM2 or Granite 3 checkpoint in safetensors into a GGUF file, without torch."""
 
 import json
 import math
@@ -13,6 +13,8 @@ from evo_mas.errors import InputError
 
 # Four bits ruin a smaller model, and make a larger one much faster.
 _LARGEST_AT_EIGHT_BITS = 250_000_000
+# By the architecture and the steps of the tokenizer: llama.cpp's name for the way it splits text.
+_PRE_TOKENIZERS = {("llama", "Digits", "ByteLevel"): "smollm", ("granite", "ByteLevel"): "refact"}
 _ELEMENT_TYPES = {
     "BF16": gguf.GGMLQuantizationType.BF16,
     "F16": gguf.GGMLQuantizationType.F16,
@@ -22,16 +24,24 @@ _ELEMENT_TYPES = {
 
 def check_convertible(checkpoint: Path) -> None:
     """Needs only the JSON files, so that it can run before the weights are fetched."""
-    config, tokenizer = _json(checkpoint, "config"), _json(checkpoint, "tokenizer")
-    steps = [step["type"] for step in (tokenizer["pre_tokenizer"] or {}).get("pretokenizers", [])]
-    if config["model_type"] != "llama" or config.get("rope_scaling") or steps != ["Digits", "ByteLevel"]:
-        raise InputError("only SmolLM2-style checkpoints are converted; name a GGUF build of this model")
+    _pre_tokenizer(checkpoint)
+
+
+def _pre_tokenizer(checkpoint: Path) -> str:
+    config, splitting = _json(checkpoint, "config"), _json(checkpoint, "tokenizer")["pre_tokenizer"] or {}
+    steps = [step.get("type") for step in splitting.get("pretokenizers", [splitting])]
+    name = _PRE_TOKENIZERS.get((config["model_type"], *steps))
+    if name is None or config.get("rope_scaling"):
+        raise InputError(
+            "only SmolLM2 and Granite 3 checkpoints are converted; name a GGUF build of this model"
+        )
+    return name
 
 
 def convert(checkpoint: Path, target: Path) -> None:
     check_convertible(checkpoint)
     config = _json(checkpoint, "config")
-    writer = gguf.GGUFWriter(target, "llama")
+    writer = gguf.GGUFWriter(target, config["model_type"])
     _add_shape(writer, config)
     _add_tokenizer(writer, checkpoint, config)
     _add_tensors(writer, checkpoint, config)
@@ -52,6 +62,11 @@ def _add_shape(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     writer.add_head_count_kv(config["num_key_value_heads"])
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
     writer.add_rope_freq_base(config["rope_theta"])
+    if config["model_type"] == "granite":
+        writer.add_attention_scale(config["attention_multiplier"])
+        writer.add_embedding_scale(config["embedding_multiplier"])
+        writer.add_residual_scale(config["residual_multiplier"])
+        writer.add_logit_scale(config["logits_scaling"])
 
 
 def _add_tokenizer(writer: gguf.GGUFWriter, checkpoint: Path, config: dict[str, Any]) -> None:
@@ -60,7 +75,7 @@ def _add_tokenizer(writer: gguf.GGUFWriter, checkpoint: Path, config: dict[str, 
     ids = tokenizer["model"]["vocab"] | added
     tokens = sorted(ids, key=ids.__getitem__)
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre(_pre_tokenizer(checkpoint))
     writer.add_token_list(tokens)
     writer.add_token_types([gguf.TokenType.CONTROL if t in added else gguf.TokenType.NORMAL for t in tokens])
     writer.add_token_merges([m if isinstance(m, str) else " ".join(m) for m in tokenizer["model"]["merges"]])
