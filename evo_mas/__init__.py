@@ -3,10 +3,14 @@
 from importlib import import_module
 from typing import Any
 
+__version__ = "0.2.0"
+
 # Names load on first use, so that deploying a team never imports the search stack.
 _HOMES = {
     "Agent": "genomes.genome",
     "Genome": "genomes.genome",
+    "Lesson": "genomes.genome",
+    "Condition": "genomes.genome",
     "GenomeError": "genomes.genome",
     "WorkedExample": "genomes.genome",
     "SearchSpace": "operators.space",
@@ -22,7 +26,8 @@ _HOMES = {
     "InputError": "evo_mas.errors",
     "Paused": "evo_mas.errors",
     "Run": "evo_mas.store.run",
-    "open_run": "evo_mas.store.run",
+    "open_run": "evo_mas.report.notebook",
+    "Progress": "evo_mas.search.journal",
     "init": "evo_mas.tasks.proposal",
     "run": "evo_mas.runs.run",
     "arun": "evo_mas.runs.run",
