@@ -3,10 +3,14 @@
 from importlib import import_module
 from typing import Any
 
+__version__ = "0.2.0"
+
 # Names load on first use, so that deploying a team never imports the search stack.
 _HOMES = {
     "Agent": "genomes.genome",
     "Genome": "genomes.genome",
+    "Lesson": "genomes.genome",
+    "Condition": "genomes.genome",
     "GenomeError": "genomes.genome",
     "WorkedExample": "genomes.genome",
     "SearchSpace": "operators.space",
@@ -22,7 +26,8 @@ _HOMES = {
     "InputError": "evo_mas.errors",
     "Paused": "evo_mas.errors",
     "Run": "evo_mas.store.run",
-    "open_run": "evo_mas.store.run",
+    "open_run": "evo_mas.report.notebook",
+    "Progress": "evo_mas.search.journal",
     "init": "evo_mas.tasks.proposal",
     "run": "evo_mas.runs.run",
     "arun": "evo_mas.runs.run",
@@ -32,19 +37,19 @@ _HOMES = {
     "estimate": "evo_mas.runs.estimate",
     "score": "evo_mas.tasks.metrics.scoring",
     "ascore": "evo_mas.tasks.metrics.scoring",
-    "export": "evo_mas.deploy.exporting",
-    "aexport": "evo_mas.deploy.exporting",
-    "eval": "evo_mas.deploy.evaluating",
-    "aeval": "evo_mas.deploy.evaluating",
+    "export": "evo_mas.deploy.export",
+    "aexport": "evo_mas.deploy.export",
+    "eval": "evo_mas.deploy.evaluation",
+    "aeval": "evo_mas.deploy.evaluation",
     "load": "evo_mas.deploy.library",
     "LoadedTeam": "evo_mas.deploy.library",
     "ask": "evo_mas.deploy.library",
     "aask": "evo_mas.deploy.library",
-    "Answer": "evo_mas.deploy.answering",
+    "Answer": "evo_mas.deploy.answer",
     "ask_file": "evo_mas.deploy.batch",
     "aask_file": "evo_mas.deploy.batch",
-    "serve": "evo_mas.deploy.serving",
-    "aserve": "evo_mas.deploy.serving",
+    "serve": "evo_mas.deploy.server",
+    "aserve": "evo_mas.deploy.server",
     "study": "evo_mas.studies.running",
     "astudy": "evo_mas.studies.running",
 }

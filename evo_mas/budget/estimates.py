@@ -29,7 +29,7 @@ def team_usage(team: Candidate, config: Config, task: Task, reply_tokens: int) -
     else:
         texts = [team.coordinator + prompt for _, prompt in team.prompts]
         calls, handovers = len(texts), len(texts) - 1
-    written = min(reply_tokens, model.decoding.max_tokens)
+    written = min(reply_tokens, model.output_cap)
     read = sum(len(text) / CHARS_A_TOKEN + TOKENS_A_MESSAGE for text in texts)
     read += calls * (question + TOKENS_A_MESSAGE) + handovers * written
     usage = Usage(calls, read + calls * written, model.usd(read, calls * written))

@@ -16,7 +16,7 @@ SLACK = 0.02  # planned to go unused, so that the hard cap rarely acts
 def allowance(limits: Limits, model: ModelSettings, unit: Usage) -> Usage:
     """What to plan by. The cap reserves a whole reply for each call, so the last needs room."""
     calls, tokens, usd = (limits.get(name) or math.inf for name in UNITS)
-    room = model.decoding.max_tokens + 4 * unit.tokens
+    room = model.output_cap + 4 * unit.tokens
     price = max(model.prices.input, model.prices.output) / 1e6 if model.prices else 0.0
     return Usage(calls, tokens, usd) * (1 - SLACK) - Usage(0, room, room * price)
 

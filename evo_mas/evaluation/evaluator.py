@@ -59,13 +59,15 @@ class Evaluator:
         async def work() -> None:
             for position, row in waiting:
                 try:
-                    trace = await answer(row)
-                    outcomes[position] = self.outcome(row, trace, await self._score(trace, row, caller))
+                    outcomes[position] = await self.scored(row, await answer(row), caller)
                 except RequestRejected:
                     continue
 
         await gather(*(work() for _ in range(min(len(rows), ROWS_AT_ONCE))))
         return [outcomes[position] for position in sorted(outcomes)]
+
+    async def scored(self, row: Row, trace: Trace, call: Caller | None = None) -> Outcome:
+        return self.outcome(row, trace, await self._score(trace, row, call or self._call))
 
     def outcome(self, row: Row, trace: Trace, score: Score) -> Outcome:
         return Outcome(row.id, row.question.text(), self.task.metric.gold_text(row), trace, score)

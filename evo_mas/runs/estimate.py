@@ -106,7 +106,7 @@ def check_budget(context: SearchContext) -> None:
     config, task = context.config, context.task
     budget = config.budget.model_dump()
     require_budget(config.budget, *config.model)
-    rewrite = config.optimizer.usd(0, config.optimizer.decoding.max_tokens)
+    rewrite = config.optimizer.usd(0, config.optimizer.output_cap)
     if config.budget.usd and rewrite > config.budget.usd / 2:
         raise InputError(
             f"budget.usd = {config.budget.usd} is too small: one optimizer reply may cost ${rewrite:.2g}. "

@@ -7,10 +7,11 @@ from evo_mas.errors import BudgetSpent, Paused
 from evo_mas.evaluation.dev import DevScorer, score_baseline
 from evo_mas.evaluation.evaluated import Evaluated
 from evo_mas.evaluation.evaluator import Evaluator
+from evo_mas.runtime.system.runner import PROBE_ROWS
 from evo_mas.search.cepo.search import cepo_search
 from evo_mas.search.coevolve.loop import Coevolution
 from evo_mas.search.coevolve.session import Session
-from evo_mas.search.context import PROBE_ROWS, SearchContext
+from evo_mas.search.context import SearchContext
 from evo_mas.search.finalists import choose, judge
 from evo_mas.search.journal import Journal
 from evo_mas.search.leaderboard import Leaderboard

@@ -11,8 +11,6 @@ from evo_mas.tasks.task import Task
 from genomes.genome import Candidate
 from operators.admissibility import Rules
 
-PROBE_ROWS = 6  # what the baseline uses on these sizes the plan
-
 
 @dataclass(frozen=True)
 class SearchContext:

@@ -61,7 +61,7 @@ def _need(cell: Cell, study: StudySettings) -> Usage:
         return Usage()
     model, usual = cell.setup.config.model[0], scoring_estimate(cell, study)
     # The cap reserves a whole reply for each call, so the last one needs that much room.
-    cap = model.decoding.max_tokens
+    cap = model.output_cap
     return usual + Usage(0, cap, model.usd(0, cap))
 
 
