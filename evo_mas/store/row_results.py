@@ -43,7 +43,7 @@ class RowResult:
             usd=trace.usd,
             failure=trace.failure or ("unreadable" if score.answer is None else None),
             name=name,
-            metrics=dict(getattr(score, "parts", None) or {}),
+            metrics=dict(score.parts),
         )
 
 

@@ -65,6 +65,11 @@ def record_look(run: Run, rows: Collection[str]) -> bool:
     return bool(audited)
 
 
+def has_rows(run: Run) -> bool:
+    with open_database(run.folder, write=False) as database:
+        return bool(database.read("SELECT 1 FROM records WHERE kind = ? LIMIT 1", (_RESULTS,)))
+
+
 def run_rows(run: Run, team: str | None = None, split: str | None = None) -> Rows:
     """Of the team with that id, or else of the front, the finalists and the baseline."""
     if split not in (None, *SPLITS):
