@@ -6,9 +6,10 @@ from functools import lru_cache
 from itertools import combinations
 from statistics import fmean
 
-from genomes.genome import Genome
+from genomes.genome import Agent, Genome
 
-WEIGHTS = (0.4, 0.3, 0.3)  # structure, roles, prompts
+WEIGHTS = (0.4, 0.3, 0.3)  # structure, roles with their genes, prompts
+THRESHOLD_STEPS = 4
 Features = frozenset[Hashable]
 
 
@@ -37,9 +38,27 @@ def _features(genome: Genome) -> tuple[Features, Features, Features]:
     links = [(degrees[source], degrees[target]) for source, target in genome.edges]
     roles = [(agent.role, agent.model) for agent in genome.agents]
     talks = [(roles[source], roles[target]) for source, target in genome.edges]
-    words = " ".join([genome.coordinator, *(agent.prompt for agent in genome.agents)]).lower().split()
+    genes = [gene for agent in genome.agents for gene in _genes(agent)]
+    lessons = (lesson.text for agent in genome.agents for lesson in agent.lessons)
+    words = " ".join([genome.coordinator, *(a.prompt for a in genome.agents), *lessons]).lower().split()
     examples = [example for agent in genome.agents for example in agent.examples]
-    return _counted([*degrees, *links]), _counted([*roles, *talks]), frozenset([*words, *examples])
+    return _counted([*degrees, *links]), _counted([*roles, *talks, *genes]), frozenset([*words, *examples])
+
+
+def _genes(agent: Agent) -> list[Hashable]:
+    """An amount gives a feature for each step up to it, so that near amounts share most of theirs."""
+    amounts = {
+        "retrieve": agent.retrieve.bit_length(),
+        "lessons shown": agent.lessons_shown.bit_length(),
+        "no call": agent.no_call,
+        "constrained": agent.constrained,
+        "hides labels": not agent.lists_labels,
+        "stops early": agent.stops_early,
+        "condition": 1 + round(THRESHOLD_STEPS * agent.condition.below) if agent.condition else 0,
+        "blind": bool(agent.condition and not agent.condition.reads),
+    }
+    steps = [f"{gene} {step}" for gene, amount in amounts.items() for step in range(amount)]
+    return [*steps, *(f"tool {name}" for name in agent.tools)]
 
 
 def _counted(items: Iterable[Hashable]) -> Features:

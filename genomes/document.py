@@ -1,18 +1,19 @@
 """The JSON layout of a genome file. The published schema is generated from these classes."""
 
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Final, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from genomes.genome import MAX_AGENTS, WorkedExample
+from genomes.genome import MAX_AGENTS, Condition, Lesson, WorkedExample
 from genomes.interface import Decoding, TaskInterface
 
-VERSION = 1
+VERSION: Final = 2
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Amount = Annotated[float, Field(ge=0)]
 Name = Annotated[str, Field(min_length=1, max_length=500)]
 _Item = TypeVar("_Item")
 Many = Annotated[tuple[_Item, ...], Field(fail_fast=True)]
+Text = str | Many[str]  # a list stands for its lines
 
 
 class _Entry(BaseModel):
@@ -61,10 +62,16 @@ class Provenance(_Entry):
     pool_file: str = Field(default="", description="A file beside this one with the rows to retrieve from.")
 
 
+class MessageEntry(_Entry):
+    role: Literal["system", "developer", "user", "assistant"]
+    content: Text | None = Field(default=None, description="Left out where the agent's prompt goes.")
+    name: str = ""
+
+
 class AgentEntry(_Entry):
     name: Name | None = Field(default=None, description="What edges call this agent. Default: its role.")
     role: Name = Field(description="Labels this agent's reply for the agents that read it.")
-    prompt: str = ""
+    prompt: Text = Field(default="", description="Text, or a list of its lines.")
     examples: Many[WorkedExample] = ()
     model: str = Field(default="", description="A model's name. Default: the first of `models`.")
     sees: Many[str] | None = Field(
@@ -72,6 +79,19 @@ class AgentEntry(_Entry):
     )
     vote: bool = Field(
         default=False, description="A majority vote over the agents that it reads; makes no call."
+    )
+    lessons: Many[Lesson] = Field(default=(), description="Short rules, listed after the prompt.")
+    lessons_shown: int = Field(default=0, ge=0, description="Show only so many, the nearest. Default: all.")
+    retrieve: int = Field(default=0, ge=0, description="Show so many nearest rows of the pool as examples.")
+    excluded: Many[str] = Field(default=(), description="Ids of rows that are never retrieved.")
+    no_call: bool = Field(default=False, description="Answer by a weighted vote of the retrieved rows.")
+    constrained: bool = Field(default=False, description="Hold the answer to the labels, options or schema.")
+    lists_labels: bool = Field(default=True, description="List the labels in a constrained agent's prompt.")
+    condition: Condition | None = Field(default=None, description="Default: the agent always runs.")
+    stops_early: bool = Field(default=False, description="Ask a vote's voters only until it is settled.")
+    tools: Many[Name] = Field(default=(), description="Names of the tools that this agent may call.")
+    template: Many[MessageEntry] = Field(
+        default=(), description="Messages to send with {{placeholders}} filled, and no answer format."
     )
 
 
@@ -81,11 +101,11 @@ class GenomeDocument(_Entry):
     model_config = ConfigDict(title="evo-mas genome file")
 
     schema_path: str | None = Field(default=None, alias="$schema", description="For editors; never opened.")
-    version: Literal[1] = Field(default=1, description="The format's version.")
+    version: Literal[1, 2] = Field(default=1, description="The format's version.")
     id: str | None = Field(
         default=None, description="Content id. Once it no longer matches, `measured` is ignored."
     )
-    coordinator: str = Field(default="", description="Opens every agent's system message.")
+    coordinator: Text = Field(default="", description="Opens every agent's system message.")
     agents: Many[AgentEntry] = Field(min_length=1, max_length=MAX_AGENTS)
     edges: Many[tuple[str, str]] = Field(
         default=(),

@@ -2,19 +2,22 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
 from genomes.bounded_json import MAX_BYTES, parse_json
-from genomes.document import VERSION, AgentEntry, GenomeDocument, Measured, Provenance
-from genomes.genome import Agent, Edge, Genome, GenomeError
+from genomes.document import VERSION, AgentEntry, GenomeDocument, Measured, MessageEntry, Provenance
+from genomes.genome import Agent, Edge, Genome, GenomeError, TemplateMessage
 from genomes.interface import Decoding, TaskInterface
+from genomes.layout import as_lines, from_lines, laid_out
 from genomes.portable import private_entries
 from genomes.retrieval import Pool
+from genomes.template import agent_placeholders
 
+_VERSION_1_MAX_TOKENS = 2048  # what a model that names none gets in that format
 _UNKNOWN_KEY = ("extra_forbidden", "unexpected_keyword_argument")
 
 
@@ -44,9 +47,12 @@ class GenomeFile:
 
     @property
     def shaped_by(self) -> frozenset[str]:
-        """The rows that the team was searched on, or shows as examples."""
+        """The rows that the team was searched on, learnt from, or shows as examples."""
         examples = (example.row for agent in self.genome.agents for example in agent.examples)
-        return frozenset({*self.provenance.rows, *examples})
+        taught = (row for agent in self.genome.agents for lesson in agent.lessons for row in lesson.rows)
+        return frozenset(
+            {*self.provenance.rows, *examples, *taught, *(self.pool.by_row if self.pool else ())}
+        )
 
 
 def read_genome_file(path: str | Path, interface: TaskInterface | None = None) -> GenomeFile:
@@ -62,14 +68,16 @@ def read_genome_file(path: str | Path, interface: TaskInterface | None = None) -
 
 def parse_genome_file(content: bytes, interface: TaskInterface | None = None) -> GenomeFile:
     document = _validate(parse_json(content))
-    agents = [Agent(e.role, e.prompt, e.examples, e.model, e.sees, e.vote) for e in document.agents]
-    genome = Genome.build(agents, _edges(document), document.coordinator)
+    genome = Genome.build([*map(_agent, document.agents)], _edges(document), from_lines(document.coordinator))
     measured = document.measured if document.id == genome.id else None
     interface = document.interface or interface or TaskInterface()
     _check_models(document.models)
     if document.interface:
         check_fields(genome, interface)
-    return GenomeFile(genome, interface, document.models, measured, document.provenance)
+    models = document.models
+    if document.version == 1:
+        models = {n: replace(d, max_tokens=d.max_tokens or _VERSION_1_MAX_TOKENS) for n, d in models.items()}
+    return GenomeFile(genome, interface, models, measured, document.provenance)
 
 
 def write_genome_file(path: str | Path, file: GenomeFile) -> None:
@@ -79,21 +87,20 @@ def write_genome_file(path: str | Path, file: GenomeFile) -> None:
 def render_genome_file(file: GenomeFile) -> bytes:
     genome = file.genome
     document = GenomeDocument(
+        version=VERSION,
         id=genome.id,
-        coordinator=genome.coordinator,
-        agents=tuple(
-            AgentEntry(
-                name=name, **{key: getattr(agent, key) for key in list(Agent.__dataclass_fields__)[:6]}
-            )
-            for name, agent in zip(genome.names, genome.agents, strict=True)
-        ),
+        coordinator=as_lines(genome.coordinator),
+        agents=tuple(map(_entry, genome.names, genome.agents)),
         edges=tuple((genome.names[source], genome.names[target]) for source, target in genome.edges),
         interface=file.interface,
         models={name: _portable(decoding) for name, decoding in file.models.items()},
         measured=file.measured,
         provenance=file.provenance,
     )
-    return document.model_dump_json(indent=2, exclude={"schema_path"}).encode() + b"\n"
+    content = document.model_dump(mode="json", exclude_defaults=True)
+    if file.measured:  # a figure of 0 is still a figure
+        content["measured"] = file.measured.model_dump(mode="json")
+    return laid_out(content).encode() + b"\n"
 
 
 def check_fields(genome: Genome, interface: TaskInterface) -> None:
@@ -102,6 +109,34 @@ def check_fields(genome: Genome, interface: TaskInterface) -> None:
     for name, agent in zip(genome.names, genome.agents, strict=True):
         if unknown := sorted(set(agent.sees or ()).difference(known)):
             raise GenomeError(f"agent {name!r} sees {unknown[0]!r}, but the inputs are: {', '.join(known)}")
+        if unknown := [field for field in agent_placeholders(agent) if field not in interface.fields]:
+            raise GenomeError(
+                f"agent {name!r} has the placeholder {unknown[0]!r}, but the text inputs are: "
+                f"{', '.join(interface.fields)}"
+            )
+
+
+def _agent(entry: AgentEntry) -> Agent:
+    template = tuple(
+        TemplateMessage(each.role, None if each.content is None else from_lines(each.content), each.name)
+        for each in entry.template
+    )
+    genes = {gene.name: getattr(entry, gene.name) for gene in fields(Agent)}
+    return Agent(**genes | {"prompt": from_lines(entry.prompt), "template": template})
+
+
+def _entry(name: str, agent: Agent) -> AgentEntry:
+    template = tuple(
+        MessageEntry.model_validate(asdict(each) | {"content": each.content and as_lines(each.content)})
+        for each in agent.template
+    )
+    genes = {gene.name: getattr(agent, gene.name) for gene in fields(Agent)}
+    own = {
+        "name": None if name == agent.role else name,
+        "prompt": as_lines(agent.prompt),
+        "template": template,
+    }
+    return AgentEntry(**genes | own)
 
 
 def _validate(data: Any) -> GenomeDocument:
@@ -144,7 +179,7 @@ def _edges(document: GenomeDocument) -> list[Edge]:
 
 def _check_models(models: Mapping[str, Decoding]) -> None:
     for name, decoding in models.items():
-        if decoding.max_tokens < 1 or (decoding.temperature or 0) < 0:
+        if (decoding.max_tokens is not None and decoding.max_tokens < 1) or (decoding.temperature or 0) < 0:
             raise GenomeError(f"model {name!r} needs a positive max_tokens and no negative temperature")
         if private := list(private_entries(decoding.extra_body)):
             raise GenomeError(

@@ -38,5 +38,5 @@ class Decoding:
     """The settings of one model that shape its replies."""
 
     temperature: float | None = None
-    max_tokens: int = 2048
+    max_tokens: int | None = None  # None: the service decides
     extra_body: dict[str, Any] = field(default_factory=dict)

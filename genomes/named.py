@@ -66,6 +66,33 @@ def _predictor_reflector(description: str, _: TaskInterface) -> Genome:
     return Genome.build(agents, [(0, 1)])
 
 
+def _chatdev(description: str, _: TaskInterface) -> Genome:
+    """A chain of phases, each of which hears only the one before it, and the work that it changes."""
+    phases = [
+        ("Chief Executive", "State what is asked for, and what a good result must do. Do not solve it."),
+        ("Technology Officer", "Choose the method that meets those demands, and outline it."),
+        ("Programmer", "Follow the outline and write a complete solution."),
+        ("Reviewer", "Read the solution and name its most serious fault, or say that it has none."),
+        ("Tester", "Try the solution on the input and on edge cases, and report what fails."),
+        ("Reviser", "Mend the solution where the review or the tests found a fault, and give it whole."),
+    ]
+    agents = [_agent(role, description, duty) for role, duty in phases]
+    return Genome.build(agents, [*pairwise((0, 1, 2, 3, 5)), *pairwise((2, 4, 5)), (2, 5)])
+
+
+def _metagpt(description: str, _: TaskInterface) -> Genome:
+    """Each role writes a document of a fixed form, and reads the documents that it subscribes to."""
+    roles = [
+        ("Product Manager", "Write the requirements under the headings Goal, Inputs and Constraints."),
+        ("Architect", "Write a design that meets them, under the headings Approach, Parts and Risks."),
+        ("Project Manager", "Turn the design into a numbered list of tasks, in the order to do them."),
+        ("Engineer", "Do the tasks as designed and write a complete solution."),
+        ("QA Engineer", "Check the solution against each requirement, mend what fails, and give it whole."),
+    ]
+    agents = [_agent(role, description, duty) for role, duty in roles]
+    return Genome.build(agents, [*pairwise(range(5)), (0, 2), (1, 3), (0, 4)])
+
+
 def _graph(description: str, interface: TaskInterface, edges: list[Edge]) -> Genome:
     roles = role_pool(description, interface.extractor)[: _GRAPH_AGENTS - 1]
     agents = [Agent(role.name, role_prompt(role, description)) for role in roles]
@@ -112,6 +139,8 @@ NAMED_TEAMS: dict[str, Callable[[str, TaskInterface], Genome]] = {
     "debate": _debate,
     "blender": _blender,
     "predictor-reflector": _predictor_reflector,
+    "chatdev": _chatdev,
+    "metagpt": _metagpt,
     "complete-graph": _complete_graph,
     "random-graph": _random_graph,
     "document-team": _document_team,

@@ -1,28 +1,72 @@
-"""An agent's request. Fixed text comes first, for providers' prefix caches."""
+"""An agent's messages. Fixed text comes first, for providers' prefix caches."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from evo_mas.models.call import Message
-from genomes.genome import Genome
+from evo_mas.runtime.answers import answer_format, is_constrained, shown_answer
+from evo_mas.tasks.rows import Question
+from genomes.genome import Genome, Lesson, WorkedExample
 from genomes.interface import TaskInterface
+from genomes.template import agent_placeholders, fill, placeholders, question_position, template_texts
+
+
+class _Frame(NamedTuple):
+    """The messages around a question."""
+
+    before: list[Message]
+    asking: Message | None  # the template's own turn for the question
+    after: list[Message]
 
 
 def opening(genome: Genome, node: int, interface: TaskInterface) -> list[Message]:
-    """What is the same on every row: the system message and the worked examples."""
+    """What is the same on every row: the system message or the unfilled template, and the worked examples."""
+    before, asking, after = _frame(genome, node, interface, {}, (), ())
+    return [*before, *filter(None, [asking]), *after]
+
+
+def request_messages(
+    genome: Genome,
+    node: int,
+    interface: TaskInterface,
+    question: Question,
+    *,
+    replies: Sequence[tuple[str, str]] = (),
+    lessons: Sequence[Lesson] = (),
+    retrieved: Sequence[WorkedExample] = (),
+) -> tuple[list[Message], str]:
+    """The messages, and the text of the turn that asks. `lessons` and `retrieved` are this question's."""
     agent = genome.agents[node]
-    answer_format = interface.answer_format if node in genome.answerers else ""
-    system = "\n\n".join(part for part in (genome.coordinator, agent.prompt, answer_format) if part)
-    messages: list[Message] = [{"role": "system", "content": system}] if system else []
-    for example in agent.examples:
-        messages.append({"role": "user", "content": example.input})
-        messages.append({"role": "assistant", "content": example.output})
-    return messages
+    before, asking, after = _frame(genome, node, interface, question.texts, lessons, retrieved)
+    filled = agent_placeholders(agent)
+    rest = Question({name: text for name, text in question.texts.items() if name not in filled})
+    text = user_text(asking["content"] if asking else rest.text(agent.sees), replies)
+    images = question.pictures(agent.sees)
+    turn = [(asking or {}) | user_message(text, images)] if asking or text or images or not filled else []
+    return [*before, *question.history, *turn, *after], text if turn else question.text()
+
+
+def as_template(genome: Genome, interface: TaskInterface) -> str | list[Message] | None:
+    """A one-agent team in the form of the user's prompt: text, or chat messages if text cannot say it.
+
+    None if no template sends what the team does.
+    """
+    agent = genome.agents[0]
+    is_fixed = not (agent.retrieve or agent.lessons_shown or is_constrained(genome, 0, interface))
+    if len(genome.agents) > 1 or not (agent.template and is_fixed):
+        return None
+    turns = (text for example in agent.examples for text in (example.input, example.output))
+    if any(map(placeholders, (genome.coordinator, *turns, *(lesson.text for lesson in agent.lessons)))):
+        return None  # pasted back, these would be filled
+    messages, names = opening(genome, 0, interface), agent_placeholders(agent)
+    text_role = "user" if names and set(interface.fields) <= set(names) else "system"
+    text: str = messages[0]["content"]
+    return text if messages == [{"role": text_role, "content": text}] else messages
 
 
 def user_text(question: str, replies: Iterable[tuple[str, str]]) -> str:
     """The input, then each predecessor's reply under its role."""
-    parts = [question, *(f"[{role}]\n{reply}" for role, reply in replies if reply)]
-    return "\n\n".join(part for part in parts if part)
+    return _paragraphs(question, *(f"[{role}]\n{reply}" for role, reply in replies if reply))
 
 
 def user_message(text: str, images: Sequence[str]) -> Message:
@@ -30,3 +74,45 @@ def user_message(text: str, images: Sequence[str]) -> Message:
         return {"role": "user", "content": text}
     pictures = [{"type": "image_url", "image_url": {"url": url}} for url in images]
     return {"role": "user", "content": [*pictures, {"type": "text", "text": text}]}
+
+
+def _frame(
+    genome: Genome,
+    node: int,
+    interface: TaskInterface,
+    values: Mapping[str, str],
+    near: Sequence[Lesson],
+    retrieved: Sequence[WorkedExample],
+) -> _Frame:
+    agent = genome.agents[node]
+    constrained = is_constrained(genome, node, interface)
+    examples: list[Message] = []
+    for example in (*agent.examples, *retrieved):
+        output = shown_answer(example.output, interface) if constrained else example.output
+        examples += [{"role": "user", "content": example.input}, {"role": "assistant", "content": output}]
+    rules = _rules(() if agent.lessons_shown else agent.lessons)
+    if not agent.template:
+        wanted = answer_format(genome, node, interface)
+        system = _paragraphs(genome.coordinator, agent.prompt, rules, wanted, _rules(near))
+        return _Frame([{"role": "system", "content": system}, *examples] if system else examples, None, [])
+    position, messages = question_position(agent), []
+    for at, (message, text) in enumerate(zip(agent.template, template_texts(agent), strict=True)):
+        text = fill(text, values)
+        if message.content is None:
+            # A prompt that asks the question often ends with a cue for the answer, so it stays last.
+            parts = (rules, _rules(near), text) if at == position else (text, rules, _rules(near))
+            text = _paragraphs(genome.coordinator, *parts)
+        messages.append(
+            {"role": message.role, "content": text} | ({"name": message.name} if message.name else {})
+        )
+    if position is None:
+        return _Frame(messages + examples, None, [])
+    return _Frame(messages[:position] + examples, messages[position], messages[position + 1 :])
+
+
+def _rules(lessons: Sequence[Lesson]) -> str:
+    return "\n".join(["Rules:", *(f"- {lesson.text}" for lesson in lessons)]) if lessons else ""
+
+
+def _paragraphs(*parts: str) -> str:
+    return "\n\n".join(part for part in parts if part)

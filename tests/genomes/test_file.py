@@ -34,7 +34,7 @@ def parse(**document):
 def test_the_stored_file_opens_whole():
     file = read_genome_file(FIXTURE)
     stored = json.loads(FIXTURE.read_bytes())
-    assert json.loads(render_genome_file(file)) == stored
+    assert parse_genome_file(render_genome_file(file)) == file
     assert file.genome.id == stored["id"]
     assert file.genome.complexity == 7
     assert file.measured.audit.interval == (0.8, 0.91)
@@ -46,7 +46,7 @@ def test_the_published_schema_is_current_and_fits_the_files():
     assert published == json_schema()
     jsonschema.validate(json.loads(FIXTURE.read_bytes()), published)
     jsonschema.validate({"agents": PAIR, "edges": [["solver", "checker"]]}, published)
-    for wrong in ({"base_url": "x"}, {"models": {"m": {"api_key": "x"}}}, {"version": 2}):
+    for wrong in ({"base_url": "x"}, {"models": {"m": {"api_key": "x"}}}, {"version": 3}):
         with pytest.raises(jsonschema.ValidationError):
             jsonschema.validate({"agents": PAIR, **wrong}, published)
 
@@ -82,7 +82,7 @@ def test_a_hand_written_team_takes_the_tasks_interface():
         ({"agents": PAIR[:1], "models": {"m": {"max_tokens": 0}}}, "positive max_tokens"),
         ({"agents": PAIR[:1], "models": {"m": {"temperature": float("nan")}}}, "NaN"),
         ({"agents": []}, "agents"),
-        ({"version": 2, "nodes": []}, "version 2 is newer .* upgrade"),
+        ({"version": 3, "nodes": []}, "version 3 is newer .* upgrade"),
         ({"prompts": {"planner": "Plan."}}, "your own system"),
     ],
 )

@@ -28,7 +28,7 @@ def test_a_named_team_answers_as_the_manual_says(name, pytestconfig):
     team = named_team(name, DESCRIPTION)
     assert result.accuracy == 1 and all(DESCRIPTION in body["messages"][0]["content"] for body in bodies)
     listed = f"| `{name}` | {len(bodies)} | {team.depth} | {team.complexity} |"
-    assert listed in (pytestconfig.rootpath / "docs/named-teams.md").read_text()
+    assert listed in (pytestconfig.rootpath / "docs/teams.md").read_text()
     assert parse_genome_file(render_genome_file(GenomeFile(team))).genome.id == team.id
 
 

@@ -1,24 +1,22 @@
 """Runs a user's function on one row, and survives whatever it does."""
 
 import asyncio
-import concurrent.futures
 import json
-import threading
 import traceback
-from collections.abc import Callable
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
 from evo_mas.errors import InputError
+from evo_mas.runtime.outages import run_fault
 from evo_mas.runtime.system.client import AsyncClient, Client
-from evo_mas.runtime.system.outages import run_fault
 from evo_mas.runtime.system.row_calls import RowCalls, TooManyCalls
 from evo_mas.runtime.system.system import System
+from evo_mas.runtime.threads import Ending, in_thread
 from evo_mas.tasks.rows import Question
 from genomes.trace import Trace
 
 SHORTEST_WAIT = 0.02
-Ending = tuple[Any, BaseException | None]  # what the function returned, or raised
 
 
 async def attempt(system: System, question: Question, calls: RowCalls) -> tuple[Trace, BaseException | None]:
@@ -42,7 +40,7 @@ async def attempt(system: System, question: Question, calls: RowCalls) -> tuple[
         failure, error = "timeout", InputError(f"the system gave no answer within {system.timeout:g} seconds")
     else:
         reply, error = work.result()
-        if error and (fault := run_fault(error)):
+        if error and (fault := run_fault(error, "your system")):
             raise fault
         failure = _describe(error) if error else None if reply else "empty"
     seconds = calls.own_seconds + sum(paid.seconds for _, paid in calls.turns)
@@ -51,13 +49,13 @@ async def attempt(system: System, question: Question, calls: RowCalls) -> tuple[
 
 async def _answer(system: System, question: Question, calls: RowCalls) -> Ending:
     # Copies, so that a function that edits its arguments spoils no other row.
-    prompts, question = dict(calls.prompts), Question(dict(question.texts), dict(question.images))
+    prompts, question = dict(calls.prompts), deepcopy(question)
     try:
         if system.is_async:
             returned = await system(prompts, question, AsyncClient(calls))
         else:
             client = Client(calls)
-            returned, error = await _in_thread(lambda: system(prompts, question, client))
+            returned, error = await in_thread(lambda: system(prompts, question, client))
             if error:
                 return "", error
         if isinstance(returned, Trace):
@@ -69,21 +67,6 @@ async def _answer(system: System, question: Question, calls: RowCalls) -> Ending
         raise
     except BaseException as error:  # sys.exit() in a tool is one more way to fail a row
         return "", error
-
-
-def _in_thread(function: Callable[[], Any]) -> asyncio.Future[Ending]:
-    """A daemon thread of its own: in a pool, a hung one would hold a place and keep the process alive."""
-    ending: concurrent.futures.Future[Ending] = concurrent.futures.Future()
-    ending.set_running_or_notify_cancel()
-
-    def work() -> None:
-        try:
-            ending.set_result((function(), None))
-        except BaseException as error:
-            ending.set_result(("", error))
-
-    threading.Thread(target=work, daemon=True).start()
-    return asyncio.wrap_future(ending)
 
 
 def _as_text(answer: object) -> str:

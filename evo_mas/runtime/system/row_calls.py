@@ -11,13 +11,11 @@ from dataclasses import replace
 import orjson
 
 from evo_mas.config.models import ModelSettings
-from evo_mas.errors import BudgetSpent, InputError, Paused, RequestRejected
 from evo_mas.models.call import Caller, Message, Reply, Request
+from evo_mas.runtime.answers import usable_text
+from evo_mas.runtime.outages import RUN_FAULTS
 from evo_mas.usage import Usage
 from genomes.trace import Step
-
-# What says nothing about the prompts, and so is never scored.
-RUN_FAULTS = (BudgetSpent, InputError, Paused, RequestRejected)
 
 
 class Stopped(BaseException):
@@ -100,17 +98,13 @@ class RowCalls:
             self._since = time.monotonic()
         if self._started > self._most:
             self.end(TooManyCalls())
-        return _usable(reply)
+        return usable_text(reply)
 
     async def _send(self, step: Step, request: Request, index: int) -> Reply:
         reply = await self._call(request)
         usage = reply.prompt_tokens, reply.completion_tokens, reply.usd
-        self._done[index] = Step(step.agent, step.input, _usable(reply), *usage, (), reply.failure), reply
+        self._done[index] = Step(step.agent, step.input, usable_text(reply), *usage, (), reply.failure), reply
         return reply
-
-
-def _usable(reply: Reply) -> str:
-    return reply.text if reply.failure in (None, "truncated") else ""
 
 
 def _last_text(messages: Sequence[Message]) -> str:

@@ -1,18 +1,19 @@
-"""Tells a service's failure from a system's own, in errors from clients that the user chose."""
+"""Tells a service's failure from a user's own, in errors from clients that the user chose."""
 
 from collections.abc import Iterator
 
-from evo_mas.errors import Paused
-from evo_mas.runtime.system.row_calls import RUN_FAULTS
+from evo_mas.errors import BudgetSpent, InputError, Paused, RequestRejected
 
+# What says nothing about the prompts, and so is never scored.
+RUN_FAULTS = (BudgetSpent, InputError, Paused, RequestRejected)
 # By name, so that none of these has to be installed: Python's and requests', httpx's, aiohttp's,
 # and those of the OpenAI and Anthropic SDKs.
 UNREACHABLE = {"ConnectionError", "Timeout", "TransportError", "ClientConnectionError", "APIConnectionError"}
 UNSERVED = {401, 402, 408, 429, *range(500, 600)}
 
 
-def run_fault(error: BaseException) -> Exception | None:
-    """The reason to stop the run, if `error` or what caused it is not the system's doing."""
+def run_fault(error: BaseException, caller: str) -> Exception | None:
+    """The reason to stop the run, if `error` or what caused it is not the doing of `caller`."""
     for cause in _causes(error):
         if isinstance(cause, RUN_FAULTS):
             return cause
@@ -21,7 +22,7 @@ def run_fault(error: BaseException) -> Exception | None:
             # Only the type and status: the message may quote a key.
             what = f"{type(cause).__name__}, HTTP {status}" if status else type(cause).__name__
             return Paused(
-                f"A service that your system calls is failing ({what}). Nothing was scored on it. Run the "
+                f"A service that {caller} calls is failing ({what}). Nothing was scored on it. Run the "
                 "same command again once it is back, or catch the error to have the row count as wrong."
             )
     return None

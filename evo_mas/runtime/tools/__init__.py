@@ -1,0 +1,1 @@
+"""Tools that agents call: Python functions and MCP servers."""
