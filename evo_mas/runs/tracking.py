@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from evo_mas.deploy.exporting import export
+from evo_mas.deploy.export import export
 from evo_mas.errors import InputError
 from evo_mas.phrases import clipped
 from evo_mas.report.tallies import flat_settings
