@@ -3,7 +3,8 @@
 import os
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -15,11 +16,16 @@ from evo_mas.tasks.columns import layout_of
 from evo_mas.tasks.dataset import Dataset, build_dataset
 from evo_mas.tasks.identity import data_hash
 from evo_mas.tasks.labels import joined_labels
+from evo_mas.tasks.metrics.objective import Objective
 from evo_mas.tasks.metrics.registry import Metric
 from evo_mas.tasks.readers import Table, read_source
 from evo_mas.tasks.rows import Row
 from evo_mas.tasks.splits import split_rows
+from genomes.genome import WorkedExample
 from genomes.interface import TaskInterface
+from genomes.retrieval import Pool
+
+LONGEST_EXAMPLE = 6000  # characters
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,18 @@ class Task:
     audit: tuple[Row, ...]
     prompt: str | None = None  # the prompt in use today
     data_hash: str = ""
+    objective: Objective = field(default_factory=Objective)
+    prompt_messages: tuple[dict[str, Any], ...] = ()  # that prompt, if it is a list of chat messages
+
+    @cached_property
+    def pool(self) -> Pool:
+        """The train rows that can be shown as worked examples."""
+        examples = (
+            WorkedExample(row.question.text(), self.metric.demonstration(row) or "", row.id)
+            for row in {row.id: row for row in self.train}.values()
+            if not row.question.pictures()
+        )
+        return Pool(one for one in examples if one.output and len(one.input + one.output) <= LONGEST_EXAMPLE)
 
 
 def load_task(settings: TaskSettings, folder: Path, *, seen: Collection[str] = ()) -> Task:
@@ -50,7 +68,17 @@ def load_task(settings: TaskSettings, folder: Path, *, seen: Collection[str] = (
     }
     splits = split_rows(pools, settings.split, stratify=dataset.metric_name == "label", seen=seen)
     train, dev, audit = (splits[name] for name in SPLITS)
-    return Task(dataset.interface, dataset.metric, train, dev, audit, prompt, data_hash([train, dev, audit]))
+    objective = objective_of(settings, dataset.interface, dataset.metric)
+    hashed = data_hash([train, dev, audit])
+    return Task(dataset.interface, dataset.metric, train, dev, audit, prompt, hashed, objective)
+
+
+def objective_of(settings: TaskSettings, interface: TaskInterface, metric: Metric) -> Objective:
+    objective = Objective(
+        settings.objective, settings.floors, interface.labels, interface.extractor == "tags"
+    )
+    objective.check(metric.names)
+    return objective
 
 
 def load_rows(
