@@ -48,7 +48,7 @@ class Task:
         examples = (
             WorkedExample(row.question.text(), self.metric.demonstration(row) or "", row.id)
             for row in {row.id: row for row in self.train}.values()
-            if not row.question.pictures()
+            if not (row.question.pictures() or row.question.history)  # its text alone would mislead
         )
         return Pool(one for one in examples if one.output and len(one.input + one.output) <= LONGEST_EXAMPLE)
 
