@@ -25,7 +25,8 @@ Part = Literal[
     "conditions",
     "constrained_answers",
 ]
-Saving = Mechanism = Part
+Saving = Part
+Mechanism = Part
 OwnOperator = str | Callable[..., Any]
 
 
