@@ -14,8 +14,9 @@ from evo_mas.config.models import ModelSettings
 from evo_mas.models.call import Caller, Message, Reply, Request
 from evo_mas.runtime.answers import usable_text
 from evo_mas.runtime.outages import RUN_FAULTS
+from evo_mas.runtime.tools.loop import asked_calls
 from evo_mas.usage import Usage
-from genomes.trace import Step
+from genomes.trace import Step, ToolCall
 
 
 class Stopped(BaseException):
@@ -56,17 +57,19 @@ class RowCalls:
         for task in self._pending:
             task.cancel()
 
-    async def chat(
-        self, agent: str, messages: Sequence[Message], model: str, temperature: float | None, cap: int | None
-    ) -> str:
+    async def complete(self, agent: str, request: Request) -> Reply:
+        """Sends `request` under this row's sample and purpose."""
+        messages = request.messages
         if not messages or not all(isinstance(message, dict) and "role" in message for message in messages):
             raise TypeError('messages must be a list of dicts such as {"role": "user", "content": "..."}')
-        content = orjson.dumps([model, messages])
+        content = orjson.dumps([request.model, messages])
         rank = self._repeats[content]  # asking again means wanting another sample
         self._repeats[content] += 1
         sample = f"{self._template.sample}#{rank}" if rank else self._template.sample
-        request = Request(model, deepcopy(list(messages)), sample, self._template.purpose, temperature, cap)
-        return await self._take(Step(agent, _last_text(messages), ""), request)
+        own = replace(
+            request, messages=deepcopy(list(messages)), sample=sample, purpose=self._template.purpose
+        )
+        return await self._take(_step(agent, messages), own)
 
     async def report(self, step: Step) -> None:
         usage = step.prompt_tokens, step.completion_tokens
@@ -80,7 +83,7 @@ class RowCalls:
         reply = Reply(step.output, *usage, step.failure, usd, key=uuid.uuid4().bytes)
         await self._take(step, replace(self._template, reported=reply))
 
-    async def _take(self, step: Step, request: Request) -> str:
+    async def _take(self, step: Step, request: Request) -> Reply:
         if self._started >= self._most and request.reported is None:
             self.end(TooManyCalls())
         if self.ended.done():
@@ -98,15 +101,31 @@ class RowCalls:
             self._since = time.monotonic()
         if self._started > self._most:
             self.end(TooManyCalls())
-        return usable_text(reply)
+        return reply
 
     async def _send(self, step: Step, request: Request, index: int) -> Reply:
         reply = await self._call(request)
         usage = reply.prompt_tokens, reply.completion_tokens, reply.usd
-        self._done[index] = Step(step.agent, step.input, usable_text(reply), *usage, (), reply.failure), reply
+        done = Step(step.agent, step.input, usable_text(reply), *usage, (), reply.failure)
+        self._done[index] = replace(done, tool_calls=step.tool_calls), reply
         return reply
 
 
-def _last_text(messages: Sequence[Message]) -> str:
-    content = messages[-1].get("content") or ""
+def _step(agent: str, messages: Sequence[Message]) -> Step:
+    """A call that follows tool results shows them, beside the input that led to them."""
+    end = len(messages)
+    while end > 1 and messages[end - 1]["role"] == "tool":
+        end -= 1
+    if end == len(messages):
+        return Step(agent, _text(messages[-1]), "")
+    results = {message.get("tool_call_id"): _text(message) for message in messages[end:]}
+    made = (
+        ToolCall(name, given, results.get(key, "")) for key, name, given in asked_calls(messages[end - 1])
+    )
+    asked = next((message for message in reversed(messages) if message["role"] == "user"), {})
+    return Step(agent, _text(asked), "", tool_calls=tuple(made))
+
+
+def _text(message: Message) -> str:
+    content = message.get("content") or ""
     return content if isinstance(content, str) else "\n".join(part.get("text", "") for part in content)

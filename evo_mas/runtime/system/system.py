@@ -1,7 +1,7 @@
 """A user's own multi-agent system: named prompts, and a function that answers with them."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from evo_mas.errors import InputError
@@ -14,7 +14,8 @@ class System:
     """Pass one as `evo_mas.run(task, out, system=...)`, or name it as `system` under [cepo].
 
     `function(prompts, question, client)`, sync or async, returns the answer as text, or a `Trace` whose steps
-    are model calls that it made itself. Each of `prompts` arrives with the coordinator in front of it.
+    are model calls that it made itself. Each of `prompts` arrives with the coordinator in front of it,
+    but for those named in `not_agents`, such as a tool's description.
     List the prompts in the order in which their agents first work.
 
     `timeout` is the function's own seconds on one row, without its waits for `client`, and `max_calls` the
@@ -27,6 +28,7 @@ class System:
         function: Callable[..., Any],
         *,
         coordinator: str = "",
+        not_agents: Collection[str] = (),
         timeout: float = 300.0,
         max_calls: int = 100,
     ) -> None:
@@ -35,6 +37,9 @@ class System:
         for name, prompt in prompts.items():
             if not (name and isinstance(name, str) and isinstance(prompt, str)):
                 raise InputError(f"a system's prompts and their names must be text; check {name!r}")
+        marked = {not_agents} if isinstance(not_agents, str) else set(not_agents)
+        if unknown := sorted(marked.difference(prompts)):
+            raise InputError(f"not_agents names {unknown[0]!r}, but the prompts are: {', '.join(prompts)}")
         if not (timeout > 0 and max_calls > 0):
             raise InputError("a system's timeout and max_calls must be positive")
         try:
@@ -45,7 +50,7 @@ class System:
             ) from None
         self.function, self.timeout, self.max_calls = function, timeout, max_calls
         plain = tuple((name, strip_keep(prompt)) for name, prompt in prompts.items())
-        self.baseline = PromptSet(plain, strip_keep(coordinator))
+        self.baseline = PromptSet(plain, strip_keep(coordinator), tuple(sorted(marked)))
         self.keep = tuple(span for text in (coordinator, *prompts.values()) for span in kept_spans(text))
 
     def __call__(self, prompts: Mapping[str, str], question: Question, client: Any) -> Any:

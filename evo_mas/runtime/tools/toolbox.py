@@ -29,7 +29,9 @@ LONGEST_RESULT = 20_000  # characters; a result is sent again in every later rou
 class Toolbox:
     """Binds `file.py:function` names, functions and MCP servers. The servers run until `close`."""
 
-    def __init__(self, sources: Iterable[Source], folder: Path = Path(), timeout: float = TIMEOUT) -> None:
+    def __init__(
+        self, sources: Iterable[Source], folder: Path = Path(), timeout: float | None = TIMEOUT
+    ) -> None:
         with ExitStack() as closing:
             tools = [tool for source in sources for tool in _bind(source, folder, closing)]
             if twice := [name for name, count in Counter(t.spec.name for t in tools).items() if count > 1]:
@@ -118,7 +120,7 @@ class Toolbox:
             await asyncio.wait([work], timeout=self._timeout)
         finally:
             is_late = work.cancel()  # and never awaited: a hung function may ignore this
-        if is_late or work.cancelled():
+        if is_late:
             raise ToolError(f"no result within {self._timeout:g} seconds")
         return work.result()
 
