@@ -30,10 +30,11 @@ def ask(
     base_url: shared.BaseUrl = None,
     api_key_env: shared.ApiKeyEnv = None,
     concurrency: shared.Concurrency = None,
+    tool: shared.Tool = None,
     json: Json = False,
 ) -> None:
     """Have a team answer a question, or a file of them."""
-    endpoints: Endpoints = {"task": task, **shared.overrides(model, base_url, api_key_env, concurrency)}
+    endpoints: Endpoints = {"task": task, **shared.bindings(model, base_url, api_key_env, concurrency, tool)}
     if data and out and text is None and not image:
         _ask_rows(genome, data, out, column or [], endpoints, json)
     elif (text is not None or image) and not (data or out or column):

@@ -14,27 +14,41 @@ from evo_mas.cli.stopping import interrupt_on_sigterm, pausing
 from evo_mas.errors import InputError
 
 if TYPE_CHECKING:
-    from evo_mas.deploy.model_choice import Overrides
+    from evo_mas.deploy.deployment import Bindings
 
-Genome = Annotated[str, typer.Argument(help="A genome file, an export folder or a named team.")]
-Task = Annotated[Path | None, typer.Option(help="A task file, for its endpoints.")]
+Genome = Annotated[str, typer.Argument(help="A team's file, an export, a run or a named team.")]
+Task = Annotated[Path | None, typer.Option(help="A task file, for its endpoints and tools.")]
 Model = Annotated[
     list[str] | None, typer.Option(metavar="[OLD=]NEW", help="Replace the default model, or the model OLD.")
 ]
 BaseUrl = Annotated[str | None, typer.Option(help="The endpoint. Default: the task's, or OPENAI_BASE_URL.")]
 ApiKeyEnv = Annotated[str | None, typer.Option(help="The environment variable that holds its key.")]
 Concurrency = Annotated[int | None, typer.Option(help="The most calls that a model gets at once.")]
+Tool = Annotated[
+    list[str] | None,
+    typer.Option(metavar="FILE.py:NAME", help="A tool's function. Default: the task's tools."),
+]
 
 _SECONDS_BETWEEN_LINES = 5
 
 
-def overrides(
-    model: list[str] | None, base_url: str | None, api_key_env: str | None, concurrency: int | None
-) -> "Overrides":
+def bindings(
+    model: list[str] | None,
+    base_url: str | None,
+    api_key_env: str | None,
+    concurrency: int | None,
+    tools: list[str] | None,
+) -> "Bindings":
     remap = {old: new for old, _, new in (entry.rpartition("=") for entry in model or [])}
     if len(remap) < len(model or []) or not all(remap.values()):
         raise InputError("--model takes NEW or OLD=NEW, once for each model")
-    return {"model": remap, "base_url": base_url, "api_key_env": api_key_env, "concurrency": concurrency}
+    return {
+        "model": remap,
+        "base_url": base_url,
+        "api_key_env": api_key_env,
+        "concurrency": concurrency,
+        "tools": tools,
+    }
 
 
 RUN_AGAIN = "Run the same command again to go on."

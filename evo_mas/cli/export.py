@@ -16,6 +16,7 @@ def export(
     max_tokens: Annotated[float | None, typer.Option(help="Choose the best within these tokens.")] = None,
     max_usd: Annotated[float | None, typer.Option(help="Choose the best within this price.")] = None,
     max_seconds: Annotated[float | None, typer.Option(help="Choose the best within this latency.")] = None,
+    front: Annotated[bool, typer.Option(help="Write each team of the front under its id too.")] = True,
     json: Json = False,
 ) -> None:
     """Write a run's teams as genome files that stand alone."""
@@ -25,6 +26,7 @@ def export(
         run,
         out,
         choose=choose,
+        front=front,
         min_accuracy=min_accuracy,
         max_tokens=max_tokens,
         max_usd=max_usd,
@@ -38,4 +40,8 @@ def export(
     for part, team in result.parts.items():
         print(plain(f"{part:<12} {team}  {out / part}.json"))
     print(plain(f"{'all teams':<12} {len(result.teams):<12}  {out / 'front.csv'}"))
-    note(f"The files name no endpoint. To try one: evo-mas ask {shlex.quote(str(out))} TEXT --task TASK")
+    team = shlex.quote(str(out / "chosen.json" if "chosen" in result.parts else out))
+    if result.own_system:
+        note(f"These are prompts for your own code. To score them: evo-mas eval {team} --task TASK")
+    else:
+        note(f"The files name no endpoint. To try one: evo-mas ask {team} TEXT --task TASK")

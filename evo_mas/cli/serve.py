@@ -19,6 +19,7 @@ def serve(
     base_url: shared.BaseUrl = None,
     api_key_env: shared.ApiKeyEnv = None,
     concurrency: shared.Concurrency = None,
+    tool: shared.Tool = None,
 ) -> None:
     """Serve teams as models of an OpenAI-compatible API."""
     from evo_mas.deploy import server
@@ -34,5 +35,5 @@ def serve(
             max_requests=max_requests,
             ready=lambda url, names: note(f"Serving {', '.join(names)} at {url}"),
             task=task,
-            **shared.overrides(model, base_url, api_key_env, concurrency),
+            **shared.bindings(model, base_url, api_key_env, concurrency, tool),
         )

@@ -2,14 +2,18 @@
 
 import hashlib
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Unpack
 
+from evo_mas.budget.ramp import RowProgress, work_through
 from evo_mas.deploy.deployment import Deployment, Endpoints
-from evo_mas.deploy.workers import Progress, kept_calls, work_through
+from evo_mas.deploy.stored_calls import open_calls
+from evo_mas.deploy.teams import TeamSource
 from evo_mas.errors import InputError, Paused
 from evo_mas.files import located
+from evo_mas.models.call_store import CallStore
 from evo_mas.sync import run_sync
 from evo_mas.tables import column_names, table_bytes, table_format
 from evo_mas.tasks.columns import Record, lettered_columns, with_options
@@ -39,12 +43,12 @@ class Batch:
 
 
 def ask_file(
-    path: str | Path,
+    path: TeamSource,
     data: str | Path,
     out: str | Path,
     *,
     columns: Sequence[str] = (),
-    progress: Progress | None = None,
+    progress: RowProgress | None = None,
     **endpoints: Unpack[Endpoints],
 ) -> Batch:
     """Answer every row of `data` into `out`, within the task's budget. Call it again to resume.
@@ -55,12 +59,12 @@ def ask_file(
 
 
 async def aask_file(
-    path: str | Path,
+    path: TeamSource,
     data: str | Path,
     out: str | Path,
     *,
     columns: Sequence[str] = (),
-    progress: Progress | None = None,
+    progress: RowProgress | None = None,
     **endpoints: Unpack[Endpoints],
 ) -> Batch:
     deployment, out = Deployment(**endpoints), Path(out)
@@ -74,12 +78,14 @@ async def aask_file(
         found = await team.answer(questions[row], gateway.call)
         results[row] = (found.answer, found.reply, found.trace.tokens, found.failure)
 
-    with kept_calls(_calls_folder(out, Path(data))) as store:
-        async with deployment.budgeted_gateway(store) as gateway:
+    with closing(deployment), open_calls(_calls_folder(out, Path(data))) as database:
+        deployment.store_tool_results(database)
+        budget = deployment.budget
+        async with deployment.budgeted_gateway(CallStore(database), priced=budget.usd is not None) as gateway:
             try:
-                width, budgeted = deployment.concurrency, deployment.budget.limited
+                width, assured = deployment.concurrency, 0 if budget.limited else len(questions)
                 whole = await work_through(
-                    list(questions), answer, width=width, budgeted=budgeted, progress=progress
+                    list(questions), answer, width=width, assured=assured, progress=progress
                 )
             finally:
                 if len(results) > len(problems):

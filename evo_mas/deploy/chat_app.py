@@ -4,8 +4,9 @@ import asyncio
 import logging
 import secrets
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Coroutine, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from starlette.applications import Starlette
@@ -13,18 +14,29 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from evo_mas.config.models import is_loopback
 from evo_mas.deploy.answer import Answer, BoundTeam
-from evo_mas.deploy.chat_protocol import ApiError, ChatRequest, completion, event_stream, parse_request
-from evo_mas.deploy.questions import message_question
+from evo_mas.deploy.chat_protocol import ApiError, ChatRequest, EventStream, completion, parse_request
+from evo_mas.deploy.questions import message_question, with_history
+from evo_mas.deploy.response_format import check_answer, check_format
 from evo_mas.errors import InputError, Paused
 from evo_mas.models.call import Caller
 from evo_mas.models.watch import REJECTED
-from evo_mas.sync import cancel
+from evo_mas.sync import Result, cancel
 
 BODY_SECONDS = 30  # a client that stalls while sending must not hold a place in the queue for ever
-_CLIENT_LEFT = 499
+_STREAM_START = {
+    "type": "http.response.start",
+    "status": 200,
+    # The last two keep a proxy from holding the pieces back.
+    "headers": [
+        (b"content-type", b"text/event-stream; charset=utf-8"),
+        (b"cache-control", b"no-cache"),
+        (b"x-accel-buffering", b"no"),
+    ],
+}
 
 
 @dataclass(frozen=True)
@@ -63,22 +75,51 @@ class _Api:
         self._admit(request)
         return JSONResponse(self._card(self._known(request.path_params["name"])))
 
-    async def chat(self, request: Request) -> Response:
+    async def chat(self, request: Request) -> ASGIApp:
         self._admit(request)
+        return partial(self._respond, request)
+
+    async def _respond(self, request: Request, scope: Scope, receive: Receive, send: Send) -> None:
+        """A request holds its place until its last byte is sent."""
         if self._under_way >= self._guards.max_requests:
             raise ApiError(429, "too many requests are waiting; try again shortly", "rate_limit_exceeded")
         self._under_way += 1
         try:
             chat = parse_request(await self._body(request))
             name = self._known(chat.model or next(iter(self._teams)))
-            answer = await self._while_connected(request, chat, self._teams[name])
+            check_format(chat, self._teams[name].file.interface)
+            if chat.stream:
+                await _while_connected(request, self._stream(chat, name, send))
+            else:
+                answer = await _while_connected(request, self._answer(chat, self._teams[name]))
+                await JSONResponse(completion(chat, name, answer))(scope, receive, send)
         except ClientDisconnect:
-            return Response(status_code=_CLIENT_LEFT)
+            pass
         finally:
             self._under_way -= 1
-        if chat.stream:
-            return Response(event_stream(chat, name, answer), media_type="text/event-stream")
-        return JSONResponse(completion(chat, name, answer))
+
+    async def _stream(self, chat: ChatRequest, name: str, send: Send) -> None:
+        """The status waits for the first piece, so that a failure before it is an ordinary error."""
+        events, pieces = EventStream(chat, name), asyncio.Queue[str | None]()
+        on_text = None if chat.wants_json else pieces.put_nowait  # JSON is checked before it goes out
+        answering = asyncio.create_task(self._answer(chat, self._teams[name], on_text))
+        answering.add_done_callback(lambda _: pieces.put_nowait(None))
+        try:
+            while (piece := await pieces.get()) is not None:
+                if not events.started:
+                    await send(_STREAM_START)
+                await send({"type": "http.response.body", "body": events.text(piece), "more_body": True})
+            answer = answering.result()
+            if not events.started:
+                await send(_STREAM_START)
+            last = events.end(answer)
+        except ApiError as error:
+            if not events.started:
+                raise
+            last = events.failure(error)
+        finally:
+            await cancel([answering])
+        await send({"type": "http.response.body", "body": last})
 
     def _admit(self, request: Request) -> None:
         if self._guards.token:
@@ -107,26 +148,17 @@ class _Api:
             raise ApiError(408, f"the body did not arrive within {BODY_SECONDS} seconds") from None
         return bytes(body)
 
-    async def _while_connected(self, request: Request, chat: ChatRequest, team: BoundTeam) -> Answer:
-        """Once the body is read, the next message from a client can only be that it has left."""
-        answering = asyncio.create_task(self._answer(chat, team))
-        tasks: list[asyncio.Task[Any]] = [answering, asyncio.ensure_future(request.receive())]
-        try:
-            done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-        finally:
-            await cancel(tasks)
-        if answering not in done:
-            raise ClientDisconnect
-        return answering.result()
-
-    async def _answer(self, chat: ChatRequest, team: BoundTeam) -> Answer:
+    async def _answer(
+        self, chat: ChatRequest, team: BoundTeam, on_text: Callable[[str], None] | None = None
+    ) -> Answer:
         last = chat.turns[-1]
         try:
             question = message_question(last.text, last.images, team.file.interface, folder=None)
+            question = with_history(question, chat.history)
         except InputError as error:
             raise ApiError(400, str(error), param="messages") from None
         try:
-            answer = await team.answer(question, self._call, chat.history)
+            answer = await team.answer(question, self._call, on_text)
         except (InputError, Paused) as error:
             # The cause names addresses and variables, which are the operator's business, not the client's.
             logging.getLogger(__name__).warning("%s", error)
@@ -136,6 +168,7 @@ class _Api:
             raise ApiError(400, "the input is too long for the model", "context_length_exceeded", "messages")
         if answer.trace.failure == REJECTED:
             raise ApiError(400, "the team's model rejects this request", "upstream_rejected", "messages")
+        check_answer(chat, answer)
         return answer
 
     def _known(self, name: str) -> str:
@@ -149,6 +182,19 @@ class _Api:
         details = {"id": file.genome.id, "measured": file.measured and file.measured.model_dump()}
         card = {"id": name, "object": "model", "created": self._started, "owned_by": "evo-mas"}
         return card | {"evo_mas": details}
+
+
+async def _while_connected(request: Request, work: Coroutine[Any, Any, Result]) -> Result:
+    """Once the body is read, the next message from a client can only be that it has left."""
+    working = asyncio.create_task(work)
+    tasks: list[asyncio.Task[Any]] = [working, asyncio.ensure_future(request.receive())]
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        await cancel(tasks)
+    if working not in done:
+        raise ClientDisconnect
+    return working.result()
 
 
 async def _error_response(_: Request, error: Exception) -> Response:

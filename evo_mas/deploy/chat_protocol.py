@@ -39,18 +39,28 @@ class _Part(BaseModel):
 
 class _Turn(BaseModel):
     role: Literal["system", "developer", "user", "assistant"]
-    content: str | Annotated[list[_Part], Field(fail_fast=True)]
+    content: str | Annotated[list[_Part], Field(fail_fast=True)] | None = None
+    refusal: str | None = None
 
     @property
     def text(self) -> str:
-        if isinstance(self.content, str):
-            return self.content
+        if not isinstance(self.content, list):
+            return self.content or self.refusal or ""
         return "\n".join(part.text for part in self.content if part.type == "text")
 
     @property
     def images(self) -> list[str]:
-        parts = [] if isinstance(self.content, str) else self.content
+        parts = self.content if isinstance(self.content, list) else []
         return [part.image_url.url for part in parts if part.image_url]
+
+
+class _NamedSchema(BaseModel):
+    schema_: dict[str, Any] = Field(alias="schema")
+
+
+class ResponseFormat(BaseModel):
+    type: Literal["text", "json_object", "json_schema"]
+    json_schema: _NamedSchema | None = None
 
 
 class _StreamOptions(BaseModel):
@@ -65,6 +75,11 @@ class ChatRequest(BaseModel):
     stream: bool | None = None
     stream_options: _StreamOptions | None = None
     n: Literal[1] | None = None
+    response_format: ResponseFormat | None = None
+
+    @property
+    def wants_json(self) -> bool:
+        return self.response_format is not None and self.response_format.type != "text"
 
     @property
     def turns(self) -> list[_Turn]:
@@ -72,7 +87,9 @@ class ChatRequest(BaseModel):
 
     @property
     def history(self) -> list[Message]:
-        return [{"role": turn.role, "content": turn.text} for turn in self.turns[:-1]]
+        """Without turns whose content is null, as clients write one that only called tools."""
+        said = (turn for turn in self.turns[:-1] if turn.text or turn.content is not None)
+        return [{"role": turn.role, "content": turn.text} for turn in said]
 
     @property
     def ignored(self) -> list[str]:
@@ -99,28 +116,54 @@ def parse_request(body: bytes) -> ChatRequest:
 
 
 def completion(request: ChatRequest, model: str, answer: Answer) -> dict[str, Any]:
-    message = {"role": "assistant", "content": answer.reply, "refusal": None}
+    message = {"role": "assistant", "content": _content(request, answer), "refusal": None}
     choice = {"index": 0, "message": message, "logprobs": None, "finish_reason": _finish_reason(answer)}
     whole = {"choices": [choice], "usage": _usage(answer), "evo_mas": _details(request, answer)}
     return _head("chat.completion", model) | whole
 
 
-def event_stream(request: ChatRequest, model: str, answer: Answer) -> bytes:
-    """The reply as server-sent events. It is one piece: a vote is known only once its voters finish."""
+class EventStream:
+    """One reply as server-sent events."""
 
-    def delta(content: dict[str, str], finish_reason: str | None = None) -> dict[str, Any]:
-        return {"choices": [{"index": 0, "delta": content, "logprobs": None, "finish_reason": finish_reason}]}
+    def __init__(self, request: ChatRequest, model: str) -> None:
+        self._request, self._head = request, _head("chat.completion.chunk", model)
+        self._counts = bool(request.stream_options and request.stream_options.include_usage)
+        self._sent: list[str] = []
 
-    chunks = [
-        delta({"role": "assistant", "content": ""}),
-        delta({"content": answer.reply}),
-        delta({}, _finish_reason(answer)) | {"evo_mas": _details(request, answer)},
-    ]
-    if request.stream_options and request.stream_options.include_usage:
-        chunks = [*(chunk | {"usage": None} for chunk in chunks), {"choices": [], "usage": _usage(answer)}]
-    head = _head("chat.completion.chunk", model)
-    events = [*(orjson.dumps(head | chunk) for chunk in chunks), b"[DONE]"]
-    return b"".join(b"data: " + event + b"\n\n" for event in events)
+    @property
+    def started(self) -> bool:
+        return bool(self._sent)
+
+    def text(self, piece: str) -> bytes:
+        opening = b"" if self._sent else self._delta({"role": "assistant", "content": ""})
+        self._sent.append(piece)
+        return opening + self._delta({"content": piece})
+
+    def end(self, answer: Answer) -> bytes:
+        """With the whole reply, unless it has come in pieces."""
+        events = b"" if self._sent else self.text(_content(self._request, answer))
+        events += self._delta({}, _finish_reason(answer), evo_mas=_details(self._request, answer))
+        if self._counts:
+            events += _event(self._head | {"choices": [], "usage": _usage(answer)})
+        return events + b"data: [DONE]\n\n"
+
+    def failure(self, error: ApiError) -> bytes:
+        """The status has gone out by now. OpenAI's clients raise on an event that holds an error."""
+        return _event(error.body())
+
+    def _delta(self, delta: dict[str, str], finish_reason: str | None = None, **more: object) -> bytes:
+        choice = {"index": 0, "delta": delta, "logprobs": None, "finish_reason": finish_reason}
+        return _event(
+            {**self._head, "choices": [choice], **more, **({"usage": None} if self._counts else {})}
+        )
+
+
+def _content(request: ChatRequest, answer: Answer) -> str:
+    return answer.answer or "" if request.wants_json else answer.reply
+
+
+def _event(value: object) -> bytes:
+    return b"data: " + orjson.dumps(value) + b"\n\n"
 
 
 def _head(kind: str, model: str) -> dict[str, Any]:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from evo_mas.errors import InputError
 from evo_mas.store.records import TeamRecord
-from landscape.operating_point import knee
+from evo_mas.store.run import Run
+from landscape.operating_point import knee, operating_point
 from landscape.points import ROUNDING, Point
 
 
@@ -19,16 +20,24 @@ class Choice:
     max_usd: float | None = None
     max_seconds: float | None = None
 
-    def among(self, front: Sequence[TeamRecord], teams: Sequence[TeamRecord], selected: str) -> TeamRecord:
-        """`teams` are all those scored on the whole dev split; `selected` is the paper's rule's choice."""
+    def of(self, run: Run) -> TeamRecord:
+        search = run.record.settings.get("search", {})
+        scored = [team for team in run.teams.values() if team.complete or team.id in run.record.front]
+        candidates = scored if self.pick is None else list(run.teams.values())
+        return self.among(run.front, candidates, search["tolerance"], search["cost"])
+
+    def among(
+        self, front: Sequence[TeamRecord], teams: Sequence[TeamRecord], tolerance: float, cost: str = "tokens"
+    ) -> TeamRecord:
+        """`tolerance` and `cost` are the search's settings."""
         if self.pick is None:
             return self._within_limits(teams)
         if self != Choice(self.pick):
             raise InputError("choose a team by name or by limits, not both")
-        if self.pick == "knee":
-            return front[knee([Point(team.accuracy, team.tokens, team.complexity) for team in front])]
-        wanted = selected if self.pick == "rule" else self.pick
-        matches = [team for team in teams if team.id.startswith(wanted)]
+        if self.pick in ("rule", "knee"):
+            points = [Point(team.accuracy, getattr(team, cost), team.complexity) for team in front]
+            return front[knee(points) if self.pick == "knee" else operating_point(points, tolerance)]
+        matches = [team for team in teams if team.id.startswith(self.pick)]
         if len(matches) != 1:
             ids = ", ".join(team.id for team in front)
             raise InputError(f"{self.pick!r} is not 'rule', 'knee' or the id of one team; the front is {ids}")
@@ -38,7 +47,7 @@ class Choice:
         # Time and money are not the front's axes, so the best team under such a limit may be off it.
         if self.min_accuracy is not None and not 0 <= self.min_accuracy <= 1:
             raise InputError(f"an accuracy is a fraction from 0 to 1, not {self.min_accuracy:g}")
-        if self.max_usd is not None and not any(team.usd for team in teams):
+        if self.max_usd is not None and not any(team.usd for team in teams) and any(t.tokens for t in teams):
             raise InputError("this run had no prices, so limit the tokens instead of the money")
         fitting = [team for team in teams if self._fits(team)]
         if not fitting:

@@ -1,178 +1,202 @@
 """The `eval` verb: score teams on every row, exactly as they would be deployed."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Unpack
 
+from evo_mas.audit.measures import compare
+from evo_mas.budget.ramp import RowProgress
 from evo_mas.config.models import JUDGE
 from evo_mas.config.task_file import load_config
-from evo_mas.deploy.answer import BoundTeam
-from evo_mas.deploy.deployment import Deployment, TaskSource
-from evo_mas.deploy.model_choice import Overrides
-from evo_mas.deploy.scorecard import Evaluation, Gate, Scorecard
-from evo_mas.deploy.teams import BASELINE
-from evo_mas.deploy.workers import Progress, kept_calls, work_through
-from evo_mas.errors import InputError, Paused
+from evo_mas.database import Database, open_database
+from evo_mas.deploy.deployment import Bindings, Deployment, TaskSource
+from evo_mas.deploy.entrants import DEPLOYED, Entrant, find_entrants
+from evo_mas.deploy.gate import Gate
+from evo_mas.deploy.prompt_file import PromptFile
+from evo_mas.deploy.scorecard import Evaluation, Scorecard
+from evo_mas.deploy.stored_calls import OverRun, call_store, open_calls
+from evo_mas.deploy.teams import BASELINE, TeamSource, find_run, team_id
+from evo_mas.errors import InputError, Paused, RequestRejected
 from evo_mas.evaluation.evaluator import Evaluator
-from evo_mas.models.call import Caller
-from evo_mas.sync import gather, run_sync
-from evo_mas.tasks.rows import Question, Row
-from evo_mas.tasks.task import Task, load_rows
-from genomes.interface import TaskInterface
-from genomes.trace import Outcome
-from landscape.audit_statistics import paired
+from evo_mas.evaluation.paired import PairedRows, RowScorer
+from evo_mas.models.gateway import Gateway
+from evo_mas.models.watch import REJECTED
+from evo_mas.runtime.system.system import System
+from evo_mas.store.row_results import RowResult, Rows
+from evo_mas.store.rows import LOOKED, record_look
+from evo_mas.store.run import Run
+from evo_mas.sync import run_sync
+from evo_mas.tasks.metrics.objective import Objective
+from evo_mas.tasks.rows import Row
+from evo_mas.tasks.task import Task, load_rows, objective_of
+from genomes.trace import Outcome, Score, Trace
 
-DEPLOYED = "(deployed)"
 NOTHING_KEPT = "Without --resume FOLDER no reply is kept, so another try pays for every row again."
 
 
-@dataclass
-class _Entrant:
-    team: BoundTeam
-    names: list[str]
-    outcomes: list[Outcome] = field(default_factory=list)  # on the rows that every team completed
-    gate_accuracy: float = 0.0  # on all rows asked: a rejected one gets no answer in production either
-
-
-def eval(path: str | Path, task: TaskSource, **options: Any) -> Evaluation:
+def eval(path: TeamSource, task: TaskSource, **options: Any) -> Evaluation:
     """Takes the arguments of `aeval`."""
     return run_sync(aeval(path, task, **options))
 
 
 async def aeval(
-    path: str | Path,
+    path: TeamSource,
     task: TaskSource,
     *,
     data: Any = None,
+    split: str | None = None,
     min_accuracy: float | None = None,
-    against: str | Path | None = None,
+    against: TeamSource | None = None,
     max_drop: float | None = None,
     resume: str | Path | None = None,
-    progress: Progress | None = None,
-    **endpoints: Unpack[Overrides],
+    system: System | None = None,
+    progress: RowProgress | None = None,
+    **bindings: Unpack[Bindings],
 ) -> Evaluation:
-    """Score a genome file, a named team or a whole export folder on `data`, or on the task's own rows.
+    """Score a team's file, a named team, a whole export or a run on `data`, or on the task's own rows.
 
-    `resume` names a folder that keeps the paid replies. Without it, every call is made afresh.
+    `resume` names a folder that keeps the paid replies. Without it, every call is made afresh, but for
+    those that a run has stored. `split` narrows the rows to one of that run's.
     """
     gate, config = Gate(min_accuracy, against is not None, max_drop), load_config(task)
-    deployment = Deployment(task=config, **endpoints)
     interface, metric, rows = load_rows(config.task, config.folder, data)
     metric.check()
-    entrants = _entrants(deployment, path, against, interface)
-    notes = [note for entrant in entrants for note in _mismatches(entrant.team.file.interface, interface)]
-    if metric.extractor == "text":  # a judge, or a function of the user's
-        deployment.models[JUDGE] = config.judge
+    objective, run = objective_of(config.task, interface, metric), find_run(path)
+    with closing(Deployment(task=config, **bindings)) as deployment:
+        notes = deployment.notes
+        entrants = find_entrants(deployment, config, interface, run or path, against, system)
+        splits = {row: name for name, ids in run.record.splits.items() for row in ids} if run else {}
+        rows = _rows_to_score(rows, run, split, splits, notes)
+        if "judge" in (config.task.metrics or ["judge" if metric.extractor == "text" else ""]):
+            deployment.models[JUDGE] = config.judge
+        own_system = any(isinstance(entrant.file, PromptFile) for entrant in entrants)
 
-    with kept_calls(resume) as store:
-        async with deployment.budgeted_gateway(store) as gateway:
-            unsplit = Task(interface, metric, (), (), ())
-            try:
-                scored, asked = await _score(entrants, unsplit, rows, gateway.call, deployment, progress)
-            except Paused as pause:
-                raise (pause if store else Paused(f"{pause} {NOTHING_KEPT}")) from None
-    whole = asked == len(rows)
-    if not scored:
-        raise InputError("the service rejects every row" if whole else "[budget] is too small for one row")
-    if len(scored) < len(rows):
-        cause = "The service rejects some rows" if whole else "The budget is spent"
-        notes.append(f"{cause}, so the figures cover {len(scored)} of {len(rows)} rows.")
+        with _stores(resume, run, needed=own_system) as (database, of_run):
+            store = call_store(database, of_run) if database else None
+            deployment.store_tool_results(database if resume else of_run)
+            async with deployment.budgeted_gateway(store, priced=True) as gateway:
+                if run and record_look(run, [row.id for row in rows]):
+                    notes.append(LOOKED)
+                evaluator = Evaluator(Task(interface, metric, (), (), ()), gateway.call)
+                for entrant in entrants:
+                    entrant.start(deployment, config, database, gateway)
+                audited = {row for row, name in splits.items() if name == "audit"}
+                scored = PairedRows({e.names[0]: _scorer(e, evaluator, gateway, audited) for e in entrants})
+                try:
+                    # Ids are hashes, so if the budget runs out, the rows done are a fair sample of the file.
+                    await scored.add(
+                        sorted(rows, key=lambda row: row.id),
+                        width=deployment.concurrency,
+                        assured=0 if config.budget.limited else len(rows),
+                        progress=progress,
+                    )
+                except Paused as pause:
+                    raise (pause if resume else Paused(f"{pause} {NOTHING_KEPT}")) from None
+    if isinstance(store, OverRun) and store.reused:
+        notes.append(f"{len(store.reused):,} replies came from the run's store, at no cost.")
+    notes += _coverage(scored, len(rows))
 
     baseline = next((name for name in (BASELINE, DEPLOYED) if any(name in e.names for e in entrants)), None)
-    cards = _scorecards(entrants, baseline, scored, deployment)
-    deployed = next((entrant.gate_accuracy for entrant in entrants if DEPLOYED in entrant.names), None)
-    objections = gate.objections(entrants[0].gate_accuracy, deployed, asked, len(rows))
-    if objections is not None and len(scored) < asked:
+    cards = _scorecards(entrants, baseline, scored, objective, deployment)
+    asked = {name: _as_asked(scored, e) for e in entrants for name in e.names}
+    objections = gate.objections(objective, asked[entrants[0].names[0]], asked.get(DEPLOYED), len(rows))
+    if objections is not None and len(scored.rows) < len(scored.asked):
         notes.append("The gate counts a rejected row as wrong for the team that it was rejected for.")
-    notes = list(dict.fromkeys([*deployment.notes, *notes, *gateway.notices]))
-    return Evaluation(cards, baseline, len(rows), objections, gateway.spent, notes)
+    results = _row_results(entrants, scored, rows, splits)
+    notes = list(dict.fromkeys([*notes, *gateway.notices]))
+    return Evaluation(cards, baseline, objective.name, len(rows), objections, gateway.spent, notes, results)
 
 
-def _entrants(
-    deployment: Deployment, path: str | Path, against: str | Path | None, interface: TaskInterface
-) -> list[_Entrant]:
-    """A team that goes by several names is paid for once."""
-    teams = deployment.teams(path, interface)
-    if against is not None:
-        teams[DEPLOYED] = deployment.incumbent(against, interface)
-    entrants: dict[tuple[str, str], _Entrant] = {}
-    for name, team in teams.items():
-        behaviour = (team.file.genome.id, repr((team.file.interface, team.routes)))
-        entrants.setdefault(behaviour, _Entrant(team, [])).names.append(name)
-    return list(entrants.values())
+def _rows_to_score(
+    rows: Sequence[Row], run: Run | None, split: str | None, splits: dict[str, str], notes: list[str]
+) -> tuple[Row, ...]:
+    if split is not None:
+        if run is None or split not in run.record.splits:
+            raise InputError("--split is train, dev or audit, and needs a run in place of the team")
+        rows = [row for row in rows if splits.get(row.id) == split]
+    if run and not run.audit and any(splits.get(row.id) == "audit" for row in rows):
+        notes.append("The run has yet to read its audit rows, so they are left out.")
+        rows = [row for row in rows if splits.get(row.id) != "audit"]
+    if not rows:
+        raise InputError(" ".join(["none of these rows is in that split of the run.", *notes[-1:]]))
+    return tuple(rows)
 
 
-def _mismatches(own: TaskInterface, task: TaskInterface) -> list[str]:
-    if len(own.fields) != len(task.fields) or len(own.image_fields) != len(task.image_fields):
-        takes, has = (", ".join((*side.fields, *side.image_fields)) for side in (own, task))
-        raise InputError(f"the team's inputs are {takes}, but the task's are {has}")
-    notes = []
-    if own.extractor != task.extractor:
-        notes.append(f"The team answers in the {own.extractor} format, but is scored as {task.extractor}.")
-    if new := sorted(set(task.labels) - set(own.labels)) if own.labels else []:
-        notes.append(f"The team was never told of these labels: {', '.join(new)}.")
-    return notes
+@contextmanager
+def _stores(
+    resume: str | Path | None, run: Run | None, *, needed: bool
+) -> Iterator[tuple[Database | None, Database | None]]:
+    """Where new replies go, and the run's own store."""
+    with ExitStack() as stack:
+        if resume is None and (run or needed):
+            resume = stack.enter_context(TemporaryDirectory())
+        database = None if resume is None else stack.enter_context(open_calls(resume))
+        yield database, stack.enter_context(open_database(run.folder, write=False)) if run else None
 
 
-def _renamed(row: Row, own: TaskInterface) -> Row:
-    """The row under the team's own field names, which its prompts and `sees` were written for."""
+def _scorer(entrant: Entrant, evaluator: Evaluator, gateway: Gateway, audited: Collection[str]) -> RowScorer:
+    async def score(row: Row) -> list[Outcome]:
+        try:
+            # An audit draws its own sample, and its replies are stored under that name.
+            trace = await entrant.answer(row, gateway, "audit" if row.id in audited else "")
+            return [await evaluator.scored(row, trace)]
+        except RequestRejected:
+            entrant.rejected.append(evaluator.outcome(row, Trace("", failure=REJECTED), Score(0.0)))
+            return []
 
-    def rename(values: Any, names: Sequence[str]) -> dict[str, Any]:
-        ordered = [values[name] for name in names] if set(values) == set(names) else values.values()
-        return dict(zip(names, ordered, strict=True))
-
-    question = Question(rename(row.question.texts, own.fields), rename(row.question.images, own.image_fields))
-    return replace(row, question=question)
+    return score
 
 
-async def _score(
-    entrants: list[_Entrant],
-    task: Task,
-    rows: Sequence[Row],
-    call: Caller,
-    deployment: Deployment,
-    progress: Progress | None,
-) -> tuple[list[Row], int]:
-    """The rows that every team completed, and how many the budget let them all be asked."""
-    evaluators = [
-        Evaluator(replace(task, interface=e.team.file.interface), e.team.routed(call)) for e in entrants
-    ]
-    results: dict[int, list[list[Outcome]]] = {}
-
-    async def score_row(place: int) -> None:
-        results[place] = await gather(
-            *(
-                each.evaluate(
-                    e.team.file.genome, [_renamed(rows[place], e.team.file.interface)], purpose="eval"
-                )
-                for e, each in zip(entrants, evaluators, strict=True)
-            )
+def _coverage(scored: PairedRows, rows: int) -> list[str]:
+    if not scored.rows:
+        raise InputError(
+            "[budget] is too small for one row" if scored.cut_short else "the service rejects every row"
         )
+    cause = "The budget is spent" if scored.cut_short else "The service rejects some rows"
+    return [f"{cause}, so the figures cover {len(scored.rows)} of {rows} rows."] * (len(scored.rows) < rows)
 
-    # Ids are hashes, so if the budget runs out, the rows done are a fair sample even of a sorted file.
-    order = sorted(range(len(rows)), key=lambda place: rows[place].id)
-    width, budgeted = deployment.concurrency, deployment.budget.limited
-    await work_through(order, score_row, width=width, budgeted=budgeted, progress=progress)
-    complete = [place for place in sorted(results) if all(results[place])]
-    for column, entrant in enumerate(entrants):
-        entrant.outcomes = [results[place][column][0] for place in complete]
-        points = sum(outcome.score.value for row in results.values() for outcome in row[column])
-        entrant.gate_accuracy = points / max(1, len(results))
-    return [rows[place] for place in complete], len(results)
+
+def _as_asked(scored: PairedRows, entrant: Entrant) -> list[Outcome]:
+    """With the rows that were rejected for it, which get no answer in production either."""
+    name = entrant.names[0]
+    return [*(outcomes[name] for outcomes in scored.asked if name in outcomes), *entrant.rejected]
 
 
 def _scorecards(
-    entrants: list[_Entrant], baseline: str | None, rows: list[Row], deployment: Deployment
+    entrants: list[Entrant],
+    baseline: str | None,
+    scored: PairedRows,
+    objective: Objective,
+    deployment: Deployment,
 ) -> list[Scorecard]:
     reference = next((entrant for entrant in entrants if baseline in entrant.names), None)
     cards = []
     for entrant in entrants:
-        models = list(dict.fromkeys(deployment.models[key].name for key in entrant.team.routes.values()))
-        card = Scorecard.of(entrant.team.file, entrant.names, models, rows, entrant.outcomes)
+        outcomes = scored.outcomes[entrant.names[0]]
+        models = list(dict.fromkeys(deployment.models[key].name for key in entrant.routes.values()))
+        card = Scorecard.of(entrant.file, entrant.names, models, objective, outcomes, scored.groups)
+        if missing := entrant.file.provenance.rows_file:
+            deployment.notes.append(f"{missing} is missing, so the rows that shaped the team are not known.")
         if reference and entrant is not reference:
-            ours, theirs = ([outcome.score.value for outcome in e.outcomes] for e in (entrant, reference))
-            comparison = paired(ours, theirs, [row.group for row in rows], comparisons=len(entrants) - 1)
-            card = replace(card, versus_baseline=comparison)
+            theirs = scored.outcomes[reference.names[0]]
+            versus = compare(objective, outcomes, theirs, scored.groups, comparisons=len(entrants) - 1)
+            card = replace(card, versus_baseline=versus)
         cards.append(card)
     return cards
+
+
+def _row_results(
+    entrants: list[Entrant], scored: PairedRows, rows: Sequence[Row], splits: dict[str, str]
+) -> Rows:
+    """In the order of the data."""
+    places = {row.id: place for place, row in enumerate(rows)}
+    return Rows(
+        RowResult.of(outcome, team_id(entrant.file), splits.get(outcome.row, ""), " ".join(entrant.names))
+        for entrant in entrants
+        for outcome in sorted(_as_asked(scored, entrant), key=lambda outcome: places[outcome.row])
+    )

@@ -9,6 +9,7 @@ from evo_mas.config.reading import validated
 from evo_mas.errors import InputError
 from evo_mas.models.replicas import Transport
 from genomes.file import GenomeFile
+from genomes.interface import Decoding
 from genomes.portable import private_entries
 
 DEFAULT = ""  # as an agent's model, and so as an old name in a remapping
@@ -40,20 +41,27 @@ class ModelChoice:
     def settings(self, file: GenomeFile) -> dict[str, ModelSettings]:
         """By the name that the agents use."""
         used = dict.fromkeys(file.genome.agents[node].model for node in file.genome.callers)
-        chosen = {name: self._settings(file, name) for name in used}
-        if self._overrides.get("base_url") and all(settings.local for settings in chosen.values()):
+        chosen = {name: self._settings(file.models, name) for name in used}
+        if self._overrides.get("base_url") and chosen and all(settings.local for settings in chosen.values()):
             raise InputError("the team's model runs in this process; with --base-url, give --model too")
         return chosen
 
-    def _settings(self, file: GenomeFile, name: str) -> ModelSettings:
-        default = next(iter(file.models), DEFAULT)
+    def of_task(self) -> dict[str, ModelSettings]:
+        """Every model of the task, by each name that it can be asked for."""
+        models = {name: table.decoding for name, table in self._tables.items()}
+        if unknown := sorted(self.remap.keys() - {DEFAULT, *models}):
+            raise InputError(f"cannot remap {unknown[0]!r}: the task's models are {', '.join(models)}")
+        return {name: self._settings(models, name) for name in (DEFAULT, *models)}
+
+    def _settings(self, models: Mapping[str, Decoding], name: str) -> ModelSettings:
+        default = next(iter(models), DEFAULT)
         old = name or default
         new = self.remap.get(old) or self._replacement(old, old == default)
         values = self._table(new)
         # The file's settings are how the team was measured, but they were meant for the file's model.
-        if old in file.models and (new == old or not self._tables):
+        if old in models and (new == old or not self._tables):
             withheld = private_entries(values.get("extra_body", {}))  # what the export left out
-            values |= asdict(file.models[old]) | {"extra_body": withheld | file.models[old].extra_body}
+            values |= asdict(models[old]) | {"extra_body": withheld | models[old].extra_body}
         return validated(ModelSettings, values)
 
     def _replacement(self, old: str, is_default: bool) -> str:

@@ -1,93 +1,96 @@
-"""What `eval` found: each team's figures, its comparison with the baseline, and the gate."""
+"""What `eval` found: each team's figures, and its comparison with the baseline."""
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 
-from evo_mas.errors import InputError
-from evo_mas.tasks.rows import Row
+from evo_mas.audit.measures import floor_checks, interval
+from evo_mas.deploy.teams import TeamFile, team_id
+from evo_mas.store.row_results import Rows
+from evo_mas.tasks.metrics.classes import ClassScore
+from evo_mas.tasks.metrics.objective import FloorCheck, Objective
 from evo_mas.usage import Usage
 from genomes.file import GenomeFile
 from genomes.trace import Outcome
-from landscape.audit_statistics import Comparison, interval
-from landscape.points import ROUNDING
+from landscape.audit_statistics import Comparison
 
 
 @dataclass(frozen=True)
 class Scorecard:
+    """`accuracy`, here as in a run, is the value of the task's objective."""
+
     id: str
     names: list[str]
     models: list[str]
     accuracy: float
     interval: tuple[float, float]
+    mean_score: float
     tokens: float  # mean a question, like usd
     usd: float
+    tokens_p95: float
+    usd_p95: float
     latency: dict[str, float]  # seconds of model time on the critical path: median and p95
+    agents: dict[str, float]  # the share of questions on which each one ran
     examples: int
     seen: int  # rows that shaped the team, and so flatter it
     unseen_accuracy: float | None
     unreadable: float
     failures: dict[str, int]
+    classes: list[ClassScore]
+    confusion: dict[str, dict[str, int]]  # rows by true label, then by the label given
+    metrics: dict[str, float]  # the named ones
+    floors: list[FloorCheck]
     versus_baseline: Comparison | None = None
 
     @staticmethod
     def of(
-        file: GenomeFile,
+        file: TeamFile,
         names: list[str],
         models: list[str],
-        rows: Sequence[Row],
+        objective: Objective,
         outcomes: Sequence[Outcome],
+        groups: Sequence[str],
     ) -> "Scorecard":
-        scores, traces = [outcome.score.value for outcome in outcomes], [o.trace for o in outcomes]
-        shaped = file.shaped_by
-        unseen = [score for row, score in zip(rows, scores, strict=True) if row.id not in shaped]
+        traces, shaped = [outcome.trace for outcome in outcomes], file.shaped_by
+        unseen = [outcome for outcome in outcomes if outcome.row not in shaped]
+        tokens, usd = [trace.tokens for trace in traces], [trace.usd for trace in traces]
         median, p95 = np.percentile([trace.seconds for trace in traces], [50, 95])
+        turns = Counter(agent for trace in traces for agent in dict.fromkeys(s.agent for s in trace.steps))
+        agents = (
+            [file.genome.names[n] for n in file.genome.workers] if isinstance(file, GenomeFile) else turns
+        )
         return Scorecard(
-            id=file.genome.id,
+            id=team_id(file),
             names=names,
             models=models,
-            accuracy=float(np.mean(scores)),
-            interval=interval(scores, [row.group for row in rows]),
-            tokens=float(np.mean([trace.tokens for trace in traces])),
-            usd=float(np.mean([trace.usd for trace in traces])),
+            accuracy=objective.value(outcomes),
+            interval=interval(objective, outcomes, groups),
+            mean_score=fmean(outcome.score.value for outcome in outcomes),
+            tokens=fmean(tokens),
+            usd=fmean(usd),
+            tokens_p95=float(np.percentile(tokens, 95)),
+            usd_p95=float(np.percentile(usd, 95)),
             latency={"median": float(median), "p95": float(p95)},
-            examples=len(rows),
-            seen=len(rows) - len(unseen),
-            unseen_accuracy=float(np.mean(unseen)) if unseen else None,
-            unreadable=float(np.mean([outcome.score.answer is None for outcome in outcomes])),
+            agents={agent: turns[agent] / len(traces) for agent in agents},
+            examples=len(outcomes),
+            seen=len(outcomes) - len(unseen),
+            unseen_accuracy=objective.value(unseen) if unseen else None,
+            unreadable=fmean(outcome.score.answer is None for outcome in outcomes),
             failures=dict(Counter(trace.failure for trace in traces if trace.failure)),
+            classes=objective.by_class(outcomes),
+            confusion=objective.confusion(outcomes),
+            metrics=objective.named(outcomes),
+            floors=floor_checks(objective, outcomes, groups),
         )
 
-
-@dataclass(frozen=True)
-class Gate:
-    min_accuracy: float | None = None
-    compares: bool = False  # with a deployed team
-    max_drop: float | None = None
-
-    def __post_init__(self) -> None:
-        for name, value in (("--min-accuracy", self.min_accuracy), ("--max-drop", self.max_drop)):
-            if value is not None and not 0 <= value <= 1:
-                raise InputError(f"{name} is a fraction from 0 to 1, not {value:g}")
-        if self.max_drop is not None and not self.compares:
-            raise InputError("--max-drop needs --against, the team to compare with")
-
-    def objections(self, accuracy: float, deployed: float | None, asked: int, rows: int) -> list[str] | None:
-        """Why a team does not pass, given the deployed one's accuracy. None when no gate was asked for."""
-        if self.min_accuracy is None and deployed is None:
-            return None
-        found = []
-        if asked < rows:
-            found.append(f"only {asked} of {rows} rows were scored")
-        if self.min_accuracy is not None and accuracy < self.min_accuracy - ROUNDING:
-            found.append(f"accuracy {accuracy:.4f} is under {self.min_accuracy:g}")
-        allowed = self.max_drop or 0.0
-        if deployed is not None and (drop := deployed - accuracy) > allowed + ROUNDING:
-            found.append(f"accuracy is {drop:.4f} under the deployed team's; {allowed:g} is allowed")
-        return found
+    def summary(self) -> dict[str, Any]:
+        ratios = ("precision", "recall", "f1")
+        classes = [asdict(line) | {name: getattr(line, name) for name in ratios} for line in self.classes]
+        return asdict(self) | {"classes": classes}
 
 
 @dataclass(frozen=True)
@@ -96,10 +99,12 @@ class Evaluation:
 
     teams: list[Scorecard]
     baseline: str | None  # the name of the team that the others are compared with
-    rows: int  # in the data; `examples` is less when the budget ran out or the service rejected some
+    objective: str
+    row_count: int  # in the data; `examples` is less when the budget ran out or the service rejected some
     objections: list[str] | None
     spent: Usage
     notes: list[str]
+    _rows: Rows = field(repr=False)
 
     @property
     def accuracy(self) -> float:
@@ -117,8 +122,21 @@ class Evaluation:
     def passed(self) -> bool:
         return not self.objections
 
+    def rows(self) -> Rows:
+        """Each team's result on each row."""
+        return self._rows
+
     def summary(self) -> dict[str, Any]:
-        whole = asdict(self)
-        objections = whole.pop("objections")
-        gate = None if objections is None else {"passed": self.passed, "objections": objections}
-        return {**whole["teams"][0], **whole, "complete": self.examples == self.rows, "gate": gate}
+        teams = [team.summary() for team in self.teams]
+        return teams[0] | {
+            "teams": teams,
+            "baseline": self.baseline,
+            "objective": self.objective,
+            "rows": self.row_count,
+            "spent": asdict(self.spent),
+            "notes": self.notes,
+            "complete": self.examples == self.row_count,
+            "gate": None
+            if self.objections is None
+            else {"passed": self.passed, "objections": self.objections},
+        }

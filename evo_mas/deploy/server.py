@@ -5,7 +5,7 @@ import logging
 import os
 import socket
 from collections.abc import Callable
-from pathlib import Path
+from contextlib import closing
 from typing import Any, Unpack
 
 import uvicorn
@@ -13,6 +13,7 @@ import uvicorn
 from evo_mas.config.models import is_loopback
 from evo_mas.deploy.chat_app import Guards, chat_app
 from evo_mas.deploy.deployment import Deployment, Endpoints
+from evo_mas.deploy.teams import TeamSource
 from evo_mas.errors import InputError
 from evo_mas.sync import run_sync
 
@@ -21,13 +22,13 @@ SHUTDOWN_SECONDS = 30
 _BACKLOG = 2048
 
 
-def serve(path: str | Path, **options: Any) -> None:
+def serve(path: TeamSource, **options: Any) -> None:
     """Takes the arguments of `aserve`."""
     run_sync(aserve(path, **options))
 
 
 async def aserve(
-    path: str | Path,
+    path: TeamSource,
     *,
     host: str = "127.0.0.1",
     port: int = 8000,
@@ -40,11 +41,10 @@ async def aserve(
     """Serve until a signal or cancellation. `ready` is given the base URL and the model names."""
     guards = Guards(token or os.environ.get(TOKEN_VARIABLE, "").strip() or None, max_body, max_requests)
     check_exposure(host, guards.token)
-    deployment = Deployment(**endpoints)
-    teams = deployment.teams(path)
-    for note in deployment.notes:
-        logging.getLogger(__name__).warning(note)
-    with _listen(host, port) as listener:
+    with closing(Deployment(**endpoints)) as deployment, _listen(host, port) as listener:
+        teams = deployment.teams(path)
+        for note in deployment.notes:
+            logging.getLogger(__name__).warning(note)
         async with deployment.live_gateway() as gateway:
             app = chat_app(teams, gateway.call, guards)
             config = uvicorn.Config(

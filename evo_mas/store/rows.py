@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from typing import TYPE_CHECKING, Any
 
 from evo_mas.database import Database, open_database
@@ -111,7 +111,7 @@ def _stored(run: Run, teams: Sequence[str], splits: Sequence[str], names: dict[s
             for split in splits:
                 batches = _get(database, _RESULTS, f"{split}/{team}/")
                 entries = _in_order([e for _, batch in batches for e in batch], run.record.splits[split])
-                results += [RowResult(**e | {"input": inputs[e["row"]], "name": name}) for e in entries]
+                results += [replace(RowResult(**e), input=inputs[e["row"]], name=name) for e in entries]
     return results
 
 

@@ -46,9 +46,11 @@ def test_every_file_meets_the_schema_and_carries_the_runs_figures(run, tmp_path)
         file = read_genome_file(tmp_path / row["file"])
         assert file.genome == team.team
         assert file.measured.dev.accuracy == float(row["accuracy"]) == team.accuracy
-        assert set(file.provenance.rows) == {*run.record.splits["train"], *run.record.splits["dev"]}
-        assert (tmp_path / f"diagrams/{team.id}.mmd").read_text().count("-->") == len(team.team.edges) + 1
-        assert (tmp_path / f"messages/{team.id}.json").exists() == (len(team.team.agents) == 1)
+        shaped = (tmp_path / file.provenance.rows_file).read_text().split()
+        assert set(shaped) == {*run.record.splits["train"], *run.record.splits["dev"]}
+        name = (row["part"].split() or [team.id])[0]
+        assert (tmp_path / f"diagrams/{name}.mmd").read_text().count("-->") == len(team.team.edges) + 1
+        assert len(team.team.agents) == 1 or not (tmp_path / f"messages/{name}.json").exists()
     measured = read_genome_file(tmp_path / "selected.json").measured
     assert (measured.audit.accuracy, measured.verdict) == (run.audit.accuracy, run.audit.verdict)
 
@@ -56,6 +58,7 @@ def test_every_file_meets_the_schema_and_carries_the_runs_figures(run, tmp_path)
 def test_without_the_run_or_the_data_a_team_scores_what_its_file_says(run, tmp_path):
     evo_mas.export(run, tmp_path / "export")
     shutil.copy(tmp_path / "export/selected.json", tmp_path / "alone.json")
+    shutil.copytree(tmp_path / "export/data", tmp_path / "data")
     rows = make_rows(WORLD, sum(SPLIT.values()))
     task = write_task(WORLD, tmp_path)
     service = Simulator(WORLD, fresh=False)
@@ -82,7 +85,7 @@ def test_files_that_hold_the_users_rows_are_named(run, tmp_path, genome):
     record = run.record.model_copy(
         update={"front": [team.id]} | dict.fromkeys(("baseline", "selected", "recommended"), team.id)
     )
-    notes = evo_mas.export(replace(run, record=record, teams={team.id: team}), tmp_path).notes
+    notes = evo_mas.export(replace(run, record=record, teams={team.id: team}, audits=[]), tmp_path).notes
     holds_a_row = "Where is my box?" in (tmp_path / "recommended.json").read_text()
     assert any(f"worked examples (teams {team.id})" in note for note in notes) == holds_a_row
 
@@ -132,7 +135,7 @@ TEAMS = [*FRONT, scored("d4", 0.8, 900, 1)]
     ],
 )
 def test_each_way_to_choose(choice, expected):
-    assert choice.among(FRONT, TEAMS, "a1").id == expected
+    assert choice.among(FRONT, TEAMS, 0.05).id == expected
 
 
 @pytest.mark.parametrize(
@@ -147,7 +150,7 @@ def test_each_way_to_choose(choice, expected):
 )
 def test_a_choice_that_cannot_be_met_says_why(choice, cause):
     with pytest.raises(evo_mas.InputError, match=cause):
-        choice.among(FRONT, TEAMS, "a1")
+        choice.among(FRONT, TEAMS, 0.05)
 
 
 def test_rows_that_shaped_a_seed_stay_out_of_every_later_audit(run, tmp_path):
