@@ -1,19 +1,21 @@
-"""One paid attempt: reserve, send, then settle and store in one commit."""
+"""One paid attempt: reserve the most that it can cost, send it, and book what it did cost."""
 
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from evo_mas.config.models import ModelSettings
-from evo_mas.models.call import Reply
+from evo_mas.errors import InputError
 from evo_mas.models.call_store import CallStore
 from evo_mas.models.completion import Completion, read_completion
-from evo_mas.models.dialect import Dialect, adapt, refused_part
+from evo_mas.models.constraint import Constraint
 from evo_mas.models.faults import Fault, Kind
-from evo_mas.models.hard_cap import Budget
-from evo_mas.models.replicas import Transport
-from evo_mas.models.tokens import estimate_prompt_tokens, most_prompt_tokens
+from evo_mas.models.hard_cap import HardCap
+from evo_mas.models.output_cap import OutputCap
+from evo_mas.models.prompt_bound import PromptBound
+from evo_mas.models.replicas import Transport, send_to
+from evo_mas.models.streaming import TextStream
+from evo_mas.models.tokens import PromptSize, estimate_prompt_tokens, prompt_size
 
 
 @dataclass(slots=True)
@@ -21,16 +23,20 @@ class Call:
     settings: ModelSettings
     body: dict[str, Any]  # before any adaptation to the service
     purpose: str
+    cap: OutputCap
     key: bytes = b""  # empty: the reply is not stored
+    constraint: Constraint | None = None
+    stream: TextStream | None = None
     on_wire: bool = False  # sent and not yet stored, so cancelling it would throw money away
     wanted: bool = True
+    lost: tuple[tuple[PromptSize, int], ...] = ()  # attempts with no reply, and the prompt tokens charged
 
 
-class Books:
+class GatewayState:
     """What all of a gateway's services share."""
 
-    def __init__(self, budget: Budget, store: CallStore | None, notice: Callable[[str], None]) -> None:
-        self.budget = budget
+    def __init__(self, hard_cap: HardCap, store: CallStore | None, notice: Callable[[str], None]) -> None:
+        self.hard_cap = hard_cap
         self.store = store
         self.notice = notice
         self.halt: Exception | None = None  # once set, nothing more is sent
@@ -41,74 +47,85 @@ class Books:
             raise self.halt.with_traceback(None)
 
 
-class Sender:
-    def __init__(self, name: str, transport: Transport, books: Books) -> None:
+class Attempts:
+    def __init__(self, transport: Transport, state: GatewayState) -> None:
         self.in_flight = 0
         self._transport = transport
-        self._books = books
-        self._dialect = Dialect(name, books.notice)
-        self._hidden_tokens = 0  # the most that the service has added to a prompt beyond our bound
+        self._state = state
+        self._prompts = PromptBound()
+        self._markup = 1.0  # the most by which a cost that the service states has passed our prices
 
-    async def send(self, call: Call) -> Reply:
-        """Raises Fault, unless the fault teaches us how to word the request."""
-        refused = self._dialect.refused
-        while True:
-            body = adapt(call.body, refused)
-            try:
-                reply = await self._pay_for(call, body)
-            except Fault as fault:
-                if (part := refused_part(fault, body)) is None:
-                    raise
-                refused |= {part}
-            else:
-                if refused != self._dialect.refused:
-                    self._dialect.learn(refused)
-                return reply
-
-    async def _pay_for(self, call: Call, body: dict[str, Any]) -> Reply:
-        budget, store = self._books.budget, self._books.store
-        bound, cap = most_prompt_tokens(body["messages"]), call.body["max_tokens"]
-        tokens = bound + self._hidden_tokens + cap
-        usd = call.settings.usd(tokens - cap, cap)
-        await budget.reserve(call.purpose, tokens, usd)
-        bill = (0, 0, 0.0)
+    async def make(self, call: Call, body: dict[str, Any]) -> tuple[Completion, float]:
+        """The completion and its price. Nothing is awaited after the charge, so both join one commit."""
+        state, settings, purpose = self._state, call.settings, call.purpose
+        hard_cap, size = state.hard_cap, prompt_size(body)
+        prompt, cap = self._prompts.most(size), call.cap.tokens or settings.output_cap
+        tokens, usd = prompt + cap, settings.most_usd(prompt, cap) * self._markup
+        if not hard_cap.try_reserve(purpose, tokens, usd):
+            await hard_cap.reserve(purpose, tokens, usd)
+        bill = None
         self.in_flight += 1
         try:
-            if store is not None:
-                await store.saved()  # so that a kill from here on is charged
-            self._books.raise_if_halted()
-            call.on_wire, bill = True, (1, tokens, usd)
-            reply = await self._exchange(call, body)
-            billed = reply.failure != "overflow"
-            bill = (1, reply.prompt_tokens + reply.completion_tokens, reply.usd) if billed else (1, 0, 0.0)
+            if state.store is not None:
+                await state.store.saved()  # so that a kill from here on is charged
+            state.raise_if_halted()
+            call.on_wire, bill = True, (tokens, usd)
+            try:
+                on_content = call.stream.attempt() if call.stream and "stream" in body else None
+                answer = await send_to(self._transport, body, on_content)
+                completion = read_completion(answer, body, call.cap.tokens)
+            except Fault as fault:
+                if fault.kind is not Kind.CUT_OFF:
+                    raise
+                completion = Completion("", estimate_prompt_tokens(body), cap, "truncated", True, True, True)
+            else:
+                self._note_oddities(call, completion)
+            price = self._price(settings, completion)
+            bill = (completion.prompt_tokens + completion.completion_tokens, price)
         except Fault as fault:
             call.on_wire = False
-            if not fault.maybe_billed:
-                bill = (0, 0, 0.0)
+            if fault.maybe_billed:
+                call.lost += ((size, prompt),)
+                call.cap.note_loss()
+            else:
+                bill = None
             raise
         finally:
             self.in_flight -= 1
-            budget.release(call.purpose, tokens, usd)
-            budget.ledger.charge(call.purpose, *bill)
-        self._hidden_tokens = max(self._hidden_tokens, reply.prompt_tokens - bound)
-        if store is not None and call.key:
-            store.add(reply)
-            await store.saved()
-        return reply
+            hard_cap.settle(purpose, tokens, usd, bill)
+        if not completion.estimated:
+            self._learn_prompt(call, body, size, completion)
+        return completion, price
 
-    async def _exchange(self, call: Call, body: dict[str, Any]) -> Reply:
-        started, cap = time.monotonic(), call.body["max_tokens"]
-        try:
-            completion = read_completion(await self._transport(body), body["messages"], cap)
-        except Fault as fault:
-            if fault.kind is not Kind.OVERFLOW:
-                raise
-            # Not billed, but the prompt keeps its size, or a team that overflows would look cheap.
-            completion = Completion("", estimate_prompt_tokens(body["messages"]), 0, "overflow", True)
-        text, prompt_tokens, completion_tokens, failure, estimated = completion
-        if estimated and failure != "overflow":
-            self._books.notice(f"{call.settings.name} reports no usage, so its tokens are estimated.")
-        if completion_tokens > cap + 1:
-            self._books.notice(f"{call.settings.name} writes past max_tokens, so the budget may be overrun.")
-        usd, seconds = call.settings.usd(prompt_tokens, completion_tokens), time.monotonic() - started
-        return Reply(text, prompt_tokens, completion_tokens, failure, usd, seconds, estimated, call.key)
+    def _price(self, settings: ModelSettings, completion: Completion) -> float:
+        usage = (completion.prompt_tokens, completion.completion_tokens)
+        if completion.cost is None:
+            return settings.usd(*usage, completion.cached_tokens, completion.cache_write_tokens)
+        if expected := settings.most_usd(*usage):
+            self._markup = max(self._markup, completion.cost / expected)
+        return completion.cost
+
+    def _note_oddities(self, call: Call, completion: Completion) -> None:
+        name, cap = call.settings.name, call.cap.tokens
+        if completion.estimated:
+            self._state.notice(f"{name} reports no usage, so its tokens are estimated.")
+        if cap and completion.completion_tokens > cap + 1:
+            self._state.notice(f"{name} writes past max_tokens, so the budget may be overrun.")
+
+    def _learn_prompt(self, call: Call, body: dict[str, Any], size: PromptSize, reply: Completion) -> None:
+        tokens = reply.prompt_tokens
+        if self._prompts.was_cut(body, size, tokens):
+            raise InputError(
+                f"{call.settings.name} read only {tokens:,} tokens of a prompt of {size.total:,} bytes, so "
+                "its server cuts long prompts without saying so. Give it a longer context "
+                "(for Ollama, set OLLAMA_CONTEXT_LENGTH), then run the same command again."
+            )
+        self._prompts.record(size, tokens)
+        # The same prompt has the same size each time, so a lost attempt cannot have been billed for more.
+        for lost_size, charged in call.lost:
+            if lost_size == size and charged > tokens:
+                excess = charged - tokens
+                self._state.hard_cap.ledger.charge(
+                    call.purpose, 0, -excess, -call.settings.most_usd(excess, 0)
+                )
+        call.lost = ()

@@ -6,6 +6,8 @@ from typing import Any
 
 Message = dict[str, Any]
 
+REJECTED = "rejected"  # a stored reply's failure when the service always refuses the request
+
 
 @dataclass(frozen=True, slots=True)
 class Request:

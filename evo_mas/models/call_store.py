@@ -4,15 +4,17 @@ import asyncio
 import sqlite3
 from collections.abc import Iterable
 
+import orjson
+
 from evo_mas.database import Database, explain, explained, is_locked
 from evo_mas.errors import InputError, Paused
 from evo_mas.models.call import Reply
 from evo_mas.models.spend import Spend
 from evo_mas.usage import Usage
 
-_SELECT = (
-    "SELECT text, prompt_tokens, completion_tokens, failure, usd, seconds, estimated FROM calls WHERE key=?"
-)
+_COLUMNS = "text, prompt_tokens, completion_tokens, failure, usd, seconds, estimated"
+_INSERT = f"INSERT OR IGNORE INTO calls (key, {_COLUMNS}, details) VALUES (?,?,?,?,?,?,?,?,?)"
+_RECENT = 500
 
 
 class CallStore:
@@ -21,6 +23,7 @@ class CallStore:
         self._unsaved: list[Reply] = []
         self._waiting: list[asyncio.Future[None]] = []
         self.ledger = self._read_ledger()
+        self._select = f"SELECT {_COLUMNS}, {self._details_column()} FROM calls WHERE key=?"
 
     def spent(self) -> Usage:
         return self._current_ledger().total.spent
@@ -38,10 +41,21 @@ class CallStore:
 
     def get(self, key: bytes) -> Reply | None:
         try:
-            row = self._database.connection.execute(_SELECT, (key,)).fetchone()
+            row = self._database.connection.execute(self._select, (key,)).fetchone()
         except sqlite3.Error as error:
             raise explain(error, self._database.folder) from None
-        return None if row is None else Reply(*row[:6], bool(row[6]), key)  # type: ignore[arg-type, call-arg, unused-ignore]
+        if row is None:
+            return None
+        text, prompt_tokens, completion_tokens, failure, usd, seconds, estimated, details = row
+        extra = orjson.loads(details) if details else ()
+        return Reply(
+            text, prompt_tokens, completion_tokens, failure, usd, seconds, bool(estimated), key, *extra
+        )
+
+    def longest_recent_reply(self) -> int:
+        """In tokens."""
+        recent = f"SELECT completion_tokens FROM calls ORDER BY rowid DESC LIMIT {_RECENT}"
+        return max((tokens for (tokens,) in self._database.read(recent)), default=0)
 
     def add(self, reply: Reply) -> None:
         """Joins the next commit, together with the ledger that paid for it."""
@@ -62,18 +76,24 @@ class CallStore:
 
     def commit(self) -> None:
         seconds = self.ledger.seconds
-        replies = [
-            (r.key, r.text, r.prompt_tokens, r.completion_tokens, r.failure, r.usd, r.seconds, r.estimated)
-            for r in self._unsaved
-        ]
+        replies = list(map(_row, self._unsaved))
         accounts = [
             (purpose, a.calls, a.tokens, a.usd, a.reserved_calls, a.reserved_tokens, a.reserved_usd, seconds)
             for purpose, a in self.ledger.accounts.items()
         ]
         with self._database.transaction() as connection:
-            connection.executemany("INSERT OR IGNORE INTO calls VALUES (?,?,?,?,?,?,?,?)", replies)
+            connection.executemany(_INSERT, replies)
             connection.executemany("REPLACE INTO spend VALUES (?,?,?,?,?,?,?,?)", accounts)
         self._unsaved.clear()
+
+    def _details_column(self) -> str:
+        """A run of format 1 lacks it until it is next written to."""
+        if not any(column[1] == "details" for column in self._database.read("PRAGMA table_info(calls)")):
+            if not self._database.write:
+                return "NULL"
+            with self._database.transaction() as connection:
+                connection.execute("ALTER TABLE calls ADD COLUMN details BLOB")
+        return "details"
 
     def _commit_for_waiting(self) -> None:
         waiting, self._waiting = [future for future in self._waiting if not future.done()], []
@@ -100,3 +120,10 @@ class CallStore:
             if writer_is_gone:
                 ledger.charge(row[0], *row[4:7])
         return ledger
+
+
+def _row(reply: Reply) -> tuple[object, ...]:
+    details = (reply.confidence, reply.cached_tokens, reply.message)
+    packed = None if details == (None, 0, None) else orjson.dumps(details)
+    usage = (reply.prompt_tokens, reply.completion_tokens)
+    return (reply.key, reply.text, *usage, reply.failure, reply.usd, reply.seconds, reply.estimated, packed)

@@ -1,15 +1,17 @@
 """Reads a chat completion, as services really send it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import Any, NamedTuple
+
+import orjson
 
 from evo_mas.models.call import Message
 from evo_mas.models.faults import Fault, Kind, classify_success
 from evo_mas.models.reasoning import without_reasoning
-from evo_mas.models.tokens import estimate_prompt_tokens, estimate_tokens
+from evo_mas.models.tokens import estimate_prompt_tokens, estimate_tokens, text_of
 from evo_mas.phrases import encodable
 
-_RETRIED_FINISHES = ("error", "insufficient_system_resource")
+_RETRIED_FINISHES = ("error", "insufficient_system_resource", "abort")
 
 
 class Completion(NamedTuple):
@@ -18,50 +20,100 @@ class Completion(NamedTuple):
     completion_tokens: int
     failure: str | None
     estimated: bool
+    wants_room: bool  # cut off by our cap, and not by the end of the context
+    reasoned: bool
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
+    cost: float | None = None  # in USD, where the service states it
+    message: Message | None = None  # if it calls tools
+    logprobs: Any = None
 
 
-def read_completion(body: Any, messages: Sequence[Message], max_tokens: int) -> Completion:
+def read_completion(answer: Any, request: Mapping[str, Any], cap: int | None) -> Completion:
     try:
-        choice = body["choices"][0]
-        message, finish = choice["message"], choice.get("finish_reason")
-        content = _text(message.get("content"))
+        choice = answer["choices"][0]
+        finish = str(choice.get("finish_reason"))
+        filtered = finish.startswith("content_filter")  # Gemini adds its reason, and sends no message
+        message = choice.get("message") or {} if filtered else choice["message"]
+        content = encodable(text_of(message.get("content")))
     except (TypeError, LookupError, AttributeError):
-        raise classify_success(body) from None
+        raise classify_success(answer) from None
     if finish in _RETRIED_FINISHES:
         raise Fault(Kind.TRANSIENT, f"the reply ended with finish_reason {finish}", maybe_billed=True)
 
-    text = without_reasoning(content).lstrip("\r\n").rstrip()  # a first line's indent matters in code
-    prompt_tokens, completion_tokens = _usage(body.get("usage"))
-    estimated = not prompt_tokens or (not completion_tokens and bool(content))
-    if estimated:
-        reasoning = str(message.get("reasoning_content") or message.get("reasoning") or "")
-        written = max_tokens if finish == "length" else min(max_tokens, estimate_tokens(content + reasoning))
-        prompt_tokens = prompt_tokens or estimate_prompt_tokens(messages)
-        completion_tokens = completion_tokens or written
-    return Completion(text, prompt_tokens, completion_tokens, _failure(text, message, finish), estimated)
-
-
-def _text(content: Any) -> str:
-    if isinstance(content, list):
-        content = "".join(part["text"] for part in content if part.get("type") == "text")
-    return encodable(content or "")
-
-
-def _failure(text: str, message: dict[str, Any], finish: Any) -> str | None:
-    if finish == "content_filter" or message.get("refusal"):
-        return "refusal"
-    if finish == "length":
-        return "truncated"
-    return None if text else "empty"
-
-
-def _usage(usage: Any) -> tuple[int, int]:
-    if not isinstance(usage, dict):
-        return 0, 0
-    prompt, completion = _count(usage.get("prompt_tokens")), _count(usage.get("completion_tokens"))
+    visible, cut, calls = without_reasoning(content), finish == "length", _tool_calls(message)
+    text = trimmed(visible)
+    thoughts = message.get("reasoning_content") or message.get("reasoning")
+    usage = _table(answer.get("usage"))
+    prompt, stated = _count(usage.get("prompt_tokens")), _count(usage.get("completion_tokens"))
     # Some gateways count thinking only in the total.
-    return prompt, max(completion, _count(usage.get("total_tokens")) - prompt) if prompt else completion
+    written = max(stated, _count(usage.get("total_tokens")) - prompt) if prompt else stated
+    reasoned = bool(
+        thoughts
+        or written > stated
+        or len(visible) < len(content)
+        or (cut and not text and not calls)
+        or ((details := usage.get("completion_tokens_details")) and _table(details).get("reasoning_tokens"))
+    )
+    estimated = not prompt or (not written and bool(content or calls))
+    if estimated:
+        guess = estimate_tokens(f"{content}{thoughts or ''}{calls or ''}")
+        prompt = prompt or estimate_prompt_tokens(request)
+        written = written or (guess if cap is None else cap if cut else min(cap, guess))
+
+    if filtered or message.get("refusal"):
+        failure = "refusal"
+    elif cut or finish == "model_length":
+        failure = "truncated"
+    else:
+        failure = None if text or calls else "empty"
+    cached, cache_written = _cache_use(usage, prompt)
+    cost = _cost(usage) if "cost" in usage else None
+    kept = _storable(message) if calls and failure is None else None
+    billing = (cached, cache_written, cost)
+    return Completion(
+        text, prompt, written, failure, estimated, cut, reasoned, *billing, kept, choice.get("logprobs")
+    )
+
+
+def trimmed(text: str) -> str:
+    return text.lstrip("\r\n").rstrip()  # A first line's indentation matters in code.
+
+
+def _tool_calls(message: Message) -> list[Any] | None:
+    calls = message.get("tool_calls")
+    return calls if isinstance(calls, list) else None
+
+
+def _storable(message: Message) -> Message:
+    try:
+        orjson.dumps(message)
+    except TypeError:
+        raise Fault(Kind.TRANSIENT, "its tool call is not valid Unicode", maybe_billed=True) from None
+    return message
+
+
+def _cache_use(usage: dict[str, Any], prompt: int) -> tuple[int, int]:
+    """Prompt tokens read from the service's cache, and written to it."""
+    details, deepseek = usage.get("prompt_tokens_details"), usage.get("prompt_cache_hit_tokens")
+    if not details and not deepseek:
+        return 0, 0
+    details = _table(details)
+    cached = min(prompt, _count(details.get("cached_tokens") or deepseek))
+    return cached, min(prompt - cached, _count(details.get("cache_write_tokens")))
+
+
+def _cost(usage: dict[str, Any]) -> float | None:
+    """With the user's own provider key, OpenRouter's `cost` is only its fee."""
+    parts = [usage["cost"]]
+    if usage.get("is_byok"):
+        parts.append(_table(usage.get("cost_details")).get("upstream_inference_cost"))
+    return float(sum(parts)) if all(isinstance(p, int | float) and 0 <= p < 1e4 for p in parts) else None
+
+
+def _table(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
 
 
 def _count(value: Any) -> int:
-    return int(value) if isinstance(value, int | float) and 0 < value < 1e9 else 0
+    return int(value) if isinstance(value, (int, float)) and 0 < value < 1e9 else 0

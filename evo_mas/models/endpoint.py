@@ -3,7 +3,7 @@
 import asyncio
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Awaitable, Mapping
 from typing import Any
 
 import aiohttp
@@ -13,7 +13,8 @@ import orjson
 
 from evo_mas.config.models import ModelSettings, is_loopback
 from evo_mas.models.credentials import is_openai
-from evo_mas.models.faults import Fault, Kind, classify
+from evo_mas.models.faults import Fault, Kind, classify, classify_success
+from evo_mas.models.streaming import Chunks, OnContent
 
 _CONNECT_SECONDS = 10
 # Local servers are often given a word as their key, and a reply may use that word.
@@ -38,6 +39,7 @@ class Endpoint:
         self._timeout = settings.timeout
         secrets = [value.split()[-1] for value in (key, *headers.values()) if value]
         self._secrets = [(len(secret), _as_json_spells(secret)) for secret in secrets]
+        self._long_secrets = [secret for secret in secrets if len(secret) >= _SHORTEST_KEY_IN_REPLY]
         self._client = _Client(
             base_url=url,
             api_key=key or "unused",
@@ -63,12 +65,45 @@ class Endpoint:
 
     async def __call__(self, body: dict[str, Any]) -> Any:
         """The reply as parsed JSON, or as text if it is not JSON."""
+        # `post` skips the SDK's typed request and response, which halve the calls a second.
+        return await self._exchange(
+            self._client.post(self._address, cast_to=bytes, content=orjson.dumps(body), options=self._options)
+        )
+
+    async def stream(self, body: dict[str, Any], on_content: OnContent) -> Any:
+        return await self._exchange(self._read_stream(body, on_content))
+
+    async def _read_stream(self, body: dict[str, Any], on_content: OnContent) -> bytes:
+        events = await self._client.post(
+            self._address,
+            cast_to=object,
+            content=orjson.dumps(body),
+            options=self._options,
+            stream=True,
+            stream_cls=openai.AsyncStream[object],
+        )
+        async with events:
+            if "text/event-stream" not in events.response.headers.get("content-type", ""):
+                return await events.response.aread()
+            chunks = Chunks()
+            try:
+                async for chunk in events:
+                    if chunks.add(chunk):
+                        on_content(self._safe_to_show(chunks.content))
+            except (json.JSONDecodeError, UnicodeDecodeError):
+                raise classify_success("its stream is not JSON") from None
+        return json.dumps(chunks.completion()).encode()
+
+    def _safe_to_show(self, content: str) -> str:
+        """Holds back an ending that may be the start of a key."""
+        content = self._redact(content, _SHORTEST_KEY_IN_REPLY)
+        starts = (secret[:length] for secret in self._long_secrets for length in range(len(secret), 0, -1))
+        return content.removesuffix(max(filter(content.endswith, starts), key=len, default=""))
+
+    async def _exchange(self, request: Awaitable[bytes]) -> Any:
         try:
             async with asyncio.timeout(self._timeout):
-                # `post` skips the SDK's typed request and response, which halve the calls a second.
-                content = await self._client.post(
-                    self._address, cast_to=bytes, content=orjson.dumps(body), options=self._options
-                )
+                content = await request
         except openai.APIStatusError as error:
             response = error.response
             explanation = self._read(response.content, _SHORTEST_KEY_IN_ERROR)
@@ -78,6 +113,10 @@ class Endpoint:
             raise Fault(Kind.TRANSIENT, detail, maybe_billed=True) from None
         except (openai.APIConnectionError, aiohttp.ClientError, httpx2.HTTPError) as error:
             raise self._connection_fault(error) from None
+        except openai.APIError as error:  # an event of a stream, whose text so far may be billed
+            fault = classify_success(self._read(json.dumps(error.body).encode(), _SHORTEST_KEY_IN_ERROR))
+            fault.maybe_billed = True
+            raise fault from None
         return self._read(content, _SHORTEST_KEY_IN_REPLY)
 
     async def close(self) -> None:

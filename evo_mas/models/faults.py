@@ -1,5 +1,6 @@
 """Every way a service fails, classified once."""
 
+import json
 import re
 import time
 from collections.abc import Mapping
@@ -17,6 +18,7 @@ class Kind(Enum):
     BAD_KEY = auto()
     INVALID = auto()  # this request, or every request, is refused as it stands
     OVERFLOW = auto()
+    CUT_OFF = auto()  # reasoning used up the cap, and the service calls that an error
 
 
 class Fault(Exception):
@@ -30,6 +32,23 @@ class Fault(Exception):
         self.wait = wait  # seconds that the service asked for
         super().__init__(f"HTTP {status}: {self.detail}" if status else self.detail)
 
+    @property
+    def over_rate_limit(self) -> bool:
+        """This one request is above the whole limit for a minute, so waiting never helps."""
+        return self.kind is Kind.INVALID and _OVER_RATE_LIMIT in self.detail
+
+    @property
+    def over_model_limit(self) -> bool:
+        """The model never writes as much as the cap allows."""
+        return self.kind is Kind.INVALID and all(p.search(self.detail) for p in (_NAMES_CAP, _TOO_LARGE))
+
+    @property
+    def blames_cap(self) -> bool:
+        """Whether a smaller output cap may get the request through."""
+        if self.kind is Kind.OVERFLOW:
+            return bool(_NAMES_CAP.search(self.detail))
+        return self.over_rate_limit or self.over_model_limit
+
 
 _OVERFLOW = re.compile(
     r"context_length_exceeded|maximum context length|exceed_context_size_error|(prompt|input) is too long"
@@ -37,7 +56,20 @@ _OVERFLOW = re.compile(
     r"|tokens \+ `max_new_tokens` must be",
     re.IGNORECASE,
 )
-_NO_CREDIT_CODES = {"insufficient_quota", "billing_hard_limit_reached", "billing_not_active"}
+_NAMES_CAP = re.compile(
+    r"max_?(new_|completion_|output_?)?tokens|in the (completion|output)|output tokens", re.I
+)
+_TOO_LARGE = re.compile(r"too large|at most|less than|maximum|range|exceed|<=| > ", re.IGNORECASE)
+_OVER_RATE_LIMIT = "Request too large"
+_CUT_OFF = "max_tokens or model output limit was reached"
+_NO_CREDIT_CODES = {
+    "insufficient_quota",
+    "billing_hard_limit_reached",
+    "billing_not_active",
+    "budget_exceeded",
+}
+_NO_CREDIT = re.compile(r"credit balance is too low|reached your specified (workspace )?API usage limits")
+_IN_FLIGHT_LIMIT = "openrouter_in_flight_budget"
 # A proxy stopped waiting, while the model behind it may have gone on.
 _PROXY_TIMEOUTS = {408, 504, 524}
 
@@ -47,6 +79,12 @@ def classify(status: int, body: Any, headers: Mapping[str, str]) -> Fault:
     error = _innermost(body)
     detail = str(error.get("message") or error.get("detail") or body or "no explanation")
     codes = {str(error.get("type")), str(error.get("code"))}
+    if isinstance(metadata := error.get("metadata"), dict):  # OpenRouter's
+        codes.add(str(metadata.get("limit_source")))
+        if raw := metadata.get("raw"):
+            cause = _innermost(_parsed(raw))
+            detail = f"{detail}: {cause.get('message') or raw}"
+            codes |= {str(cause.get("type")), str(cause.get("code"))}
     return Fault(
         _kind(status, codes, detail),
         detail,
@@ -77,16 +115,27 @@ def retry_after(headers: Mapping[str, str]) -> float:
 
 def _kind(status: int, codes: set[str], detail: str) -> Kind:
     # By code, not by wording: Gemini's plain rate limit also speaks of quota and billing.
-    if status == 402 or codes & _NO_CREDIT_CODES or "credit balance is too low" in detail:
+    if _IN_FLIGHT_LIMIT in codes:
+        return Kind.RATE_LIMIT
+    if status == 402 or codes & _NO_CREDIT_CODES or _NO_CREDIT.search(detail):
         return Kind.NO_CREDIT
     if status == 401:
         return Kind.BAD_KEY
+    if status in (413, 429) and _OVER_RATE_LIMIT in detail:
+        return Kind.INVALID
     if status == 429:
-        # OpenAI's answer to one request above the whole per-minute limit; waiting never helps.
-        return Kind.OVERFLOW if detail.startswith("Request too large") else Kind.RATE_LIMIT
+        return Kind.RATE_LIMIT
+    if _CUT_OFF in detail:
+        return Kind.CUT_OFF
     if status == 413 or _OVERFLOW.search(" ".join([*codes, detail] if status < 500 else codes)):
         return Kind.OVERFLOW
     return Kind.INVALID if 300 <= status < 500 and status not in (408, 409) else Kind.TRANSIENT
+
+
+def _parsed(raw: Any) -> Any:
+    with suppress(TypeError, ValueError, RecursionError):
+        return json.loads(raw)
+    return raw
 
 
 def _innermost(body: Any) -> dict[str, Any]:

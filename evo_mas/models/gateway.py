@@ -1,53 +1,29 @@
 """The one path of every model call: store, budget, concurrency, retries."""
 
-import hashlib
 from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack
-from dataclasses import dataclass
-from typing import Any
-
-import orjson
 
 from evo_mas.config.models import JUDGE, OPTIMIZER, BudgetSettings, ModelSettings
 from evo_mas.errors import InputError, Paused, RequestRejected
-from evo_mas.models.attempt import Books, Call
-from evo_mas.models.call import Reply, Request
+from evo_mas.models.attempt import Call, GatewayState
+from evo_mas.models.call import REJECTED, Reply, Request
 from evo_mas.models.call_store import CallStore
-from evo_mas.models.hard_cap import Budget, check_prices
+from evo_mas.models.hard_cap import HardCap, check_prices
 from evo_mas.models.in_flight import InFlight
+from evo_mas.models.output_cap import ReplyLengths
 from evo_mas.models.replicas import Transport
+from evo_mas.models.reply_check import ReplyCheck
+from evo_mas.models.route import Route, call_key
 from evo_mas.models.service import Service
 from evo_mas.models.spend import Spend
-from evo_mas.models.watch import REJECTED, Watch
+from evo_mas.models.streaming import TextStream
 from evo_mas.usage import Usage
-from genomes.interface import Decoding
 
 PATIENCE_SECONDS = 70.0  # outlasts a per-minute rate limit
 DIVERGED = (
     "Resuming would diverge from the record, so nothing was paid. evo-mas, its libraries or your own code "
     "may have changed. Restore them, or start in a new folder; `start` can seed it from this run's export."
 )
-
-
-@dataclass(slots=True)
-class _Route:
-    settings: ModelSettings
-    decoding: Decoding
-    service: Service
-    watch: Watch | None  # for the team's models
-
-    def body(self, request: Request) -> dict[str, Any]:
-        decoding = self.decoding
-        body = {
-            **decoding.extra_body,
-            "model": self.settings.name,
-            "messages": request.messages,
-            "max_tokens": request.max_tokens or decoding.max_tokens,
-        }
-        temperature = decoding.temperature if request.temperature is None else request.temperature
-        if temperature is not None:
-            body["temperature"] = float(temperature)
-        return body
 
 
 class Gateway:
@@ -69,13 +45,14 @@ class Gateway:
         self.replay_only = False  # while true, a call that is not stored is refused
         self._on_notice = on_notice
         self._models = models
+        self._budget = budget
         self._store = store
         self._transport = transport
         self._patience = PATIENCE_SECONDS if patience is None else patience
-        self._budget = Budget(budget, store.ledger if store else Spend())
-        self._books = Books(self._budget, store, self._notice)
-        self._routes: dict[str, _Route] = {}
-        self._flights = InFlight()
+        self._hard_cap = HardCap(budget, store.ledger if store else Spend())
+        self._state = GatewayState(self._hard_cap, store, self._notice)
+        self._routes: dict[str, Route] = {}
+        self._in_flight = InFlight()
         self._closing = AsyncExitStack()
 
     async def __aenter__(self) -> "Gateway":
@@ -83,12 +60,12 @@ class Gateway:
             await self._open_routes(closing)
             if self._store is not None:
                 closing.callback(self._store.commit)
-                closing.push_async_callback(self._flights.drain)
+                closing.push_async_callback(self._in_flight.drain)
             self._closing = closing.pop_all()
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        self._books.halt = self._books.halt or Paused("The run is stopping.")
+        self._state.halt = self._state.halt or Paused("The run is stopping.")
         await self._closing.aclose()
 
     async def call(self, request: Request) -> Reply:
@@ -96,62 +73,69 @@ class Gateway:
             return await self._book(request.reported, request.purpose)
         route = self._route(request.model)
         body = route.body(request)
-        key = _key(body, request.sample)
+        key = call_key(request, body)
+        stream = TextStream(request.on_text) if request.on_text else None
         if self._store is None:
-            return await route.service.answer(Call(route.settings, body, request.purpose, key))
-        reply = None if key in self._flights else self._store.get(key)
-        if reply is None:
-            self._refuse_in_replay()
-            call = Call(route.settings, body, request.purpose, key)
-            reply = await self._flights.join(call, lambda call: self._fetch(route.service, call))
-        if route.watch is not None and (
-            problem := route.watch.problem(reply, more_coming=bool(self._flights))
-        ):
-            # They say nothing about the rows, so they must be asked again once the service is put right.
-            self._store.forget(route.watch.unserved)
-            self._books.halt = self._books.halt or InputError(problem)
-            self._books.raise_if_halted()
-        if reply.failure == REJECTED:
-            raise RequestRejected(reply.text)
+            reply = await route.service.answer(route.call(request, body, key, stream))
+        else:
+            stored = None if key in self._in_flight else self._store.get(key)
+            if stored is None:
+                self._refuse_in_replay()
+                call = route.call(request, body, key, stream)
+                stored = await self._in_flight.join(call, lambda call: self._fetch(route.service, call))
+            reply = self._checked(stored, route.check, self._store)
+        if stream is not None:
+            stream.finish(reply.text)
         return reply
 
     def require_room(self, usage: Usage) -> None:
         """Refuses, as `call` would, calls that are about to be made elsewhere."""
         self._refuse_in_replay()
-        self._budget.require_room(usage)
+        self._hard_cap.require_room(usage)
 
     async def check(self) -> None:
         """Finds a wrong key, address or name among the further models before the first one spends much."""
         default = self._route("").service
         for service, route in {route.service: route for route in self._routes.values()}.items():
             if service is not default:
-                await service.health.confirm(Call(route.settings, route.body(Request("", ())), "probe"))
+                request = Request("", ())
+                await service.health.confirm(route.call(request, route.body(request), b""))
 
     @property
     def spent(self) -> Usage:
-        return self._budget.ledger.total.spent
+        return self._hard_cap.ledger.total.spent
 
     @property
     def seconds(self) -> float:
         """Run time, earlier sittings included."""
-        return self._budget.ledger.seconds
+        return self._hard_cap.ledger.seconds
 
     @property
     def hold_back(self) -> Usage:
         """The part of the hard cap that is closed to calls for now."""
-        return self._budget.hold_back
+        return self._hard_cap.hold_back
 
     @hold_back.setter
     def hold_back(self, usage: Usage) -> None:
-        self._budget.hold_back = usage
+        self._hard_cap.hold_back = usage
 
     @property
     def hold_back_seconds(self) -> float:
-        return self._budget.hold_back_seconds
+        return self._hard_cap.hold_back_seconds
 
     @hold_back_seconds.setter
     def hold_back_seconds(self, seconds: float) -> None:
-        self._budget.hold_back_seconds = seconds
+        self._hard_cap.hold_back_seconds = seconds
+
+    def _checked(self, reply: Reply, check: ReplyCheck | None, store: CallStore) -> Reply:
+        if check is not None and (problem := check.problem(reply, more_coming=bool(self._in_flight))):
+            # They say nothing about the rows, so they must be asked again once the service is put right.
+            store.forget(check.useless)
+            self._state.halt = self._state.halt or InputError(problem)
+            self._state.raise_if_halted()
+        if reply.failure == REJECTED:
+            raise RequestRejected(reply.text)
+        return reply
 
     def _refuse_in_replay(self) -> None:
         if self.replay_only:
@@ -161,7 +145,7 @@ class Gateway:
         """A call made elsewhere is already billed, so it is never refused. It counts once for its key."""
         assert self._store is not None
         if self._store.get(reply.key) is None:
-            self._budget.ledger.charge(purpose, 1, reply.prompt_tokens + reply.completion_tokens, reply.usd)
+            self._hard_cap.ledger.charge(purpose, 1, reply.prompt_tokens + reply.completion_tokens, reply.usd)
             self._store.add(reply)
             await self._store.saved()
         return reply
@@ -176,23 +160,26 @@ class Gateway:
             await self._store.saved()
             return reply
         except (InputError, Paused) as error:
-            self._books.halt = self._books.halt or error
+            self._state.halt = self._state.halt or error
             raise
 
     async def _open_routes(self, closing: AsyncExitStack) -> None:
         services: dict[str, Service] = {}
+        longest = self._store.longest_recent_reply() if self._store else 0
         for name, settings in self._models.items():
             # The optimizer and the judge share the team's slots when they share its service.
             address = settings.model_dump_json(exclude={"temperature", "max_tokens", "extra_body", "prices"})
             if address not in services:
                 transport = self._transport or await _connect(settings, closing)
-                services[address] = Service(settings, transport, self._books, self._patience)
-            watch = None if name in (OPTIMIZER, JUDGE) else Watch(settings, served=self._books.resumed)
-            self._routes[name] = _Route(settings, settings.decoding, services[address], watch)
+                services[address] = Service(settings, transport, self._state, self._patience)
+            helper = name in (OPTIMIZER, JUDGE)
+            lengths = ReplyLengths(settings, self._budget, helper=helper, stored=longest)
+            check = None if helper else ReplyCheck(settings, served=self._state.resumed)
+            self._routes[name] = Route(settings, services[address], lengths, check)
         if self._routes:
             self._routes[""] = next(iter(self._routes.values()))
 
-    def _route(self, model: str) -> _Route:
+    def _route(self, model: str) -> Route:
         try:
             return self._routes[model]
         except KeyError:
@@ -203,13 +190,6 @@ class Gateway:
         if text not in self.notices:
             self.notices.append(text)
             self._on_notice(text)
-
-
-def _key(body: dict[str, Any], sample: str) -> bytes:
-    try:
-        return hashlib.sha256(orjson.dumps((body, sample), option=orjson.OPT_SORT_KEYS)).digest()[:16]
-    except TypeError as error:
-        raise InputError(f"A request cannot be sent as JSON: {error}.") from None
 
 
 async def _connect(settings: ModelSettings, closing: AsyncExitStack) -> Transport:

@@ -10,7 +10,7 @@ from evo_mas.models.spend import Spend
 from evo_mas.usage import Usage
 
 
-class Budget:
+class HardCap:
     def __init__(self, settings: BudgetSettings, ledger: Spend) -> None:
         self.ledger = ledger
         self.hold_back = Usage()
@@ -19,19 +19,25 @@ class Budget:
         self._cap_seconds = (settings.minutes or math.inf) * 60
         self._released = asyncio.Event()
 
+    def try_reserve(self, purpose: str, tokens: int, usd: float) -> bool:
+        total = self.ledger.total
+        if self._overrun(total.reserved_calls + 1, total.reserved_tokens + tokens, total.reserved_usd + usd):
+            return False
+        self.ledger.reserve(purpose, 1, tokens, usd)
+        return True
+
     async def reserve(self, purpose: str, tokens: int, usd: float) -> None:
         """Waits while only calls in flight are in the way, as they usually cost less than they reserved."""
-        total = self.ledger.total
-        while self._overrun(
-            total.reserved_calls + 1, total.reserved_tokens + tokens, total.reserved_usd + usd
-        ):
+        while not self.try_reserve(purpose, tokens, usd):
             self.require_room(Usage(1, tokens, usd))
             self._released.clear()
             await self._released.wait()
-        self.ledger.reserve(purpose, 1, tokens, usd)
 
-    def release(self, purpose: str, tokens: int, usd: float) -> None:
+    def settle(self, purpose: str, tokens: int, usd: float, bill: tuple[int, float] | None) -> None:
+        """Frees a reservation. `bill` is the tokens and money that the call did cost, or may have."""
         self.ledger.reserve(purpose, -1, -tokens, -usd)
+        if bill is not None:
+            self.ledger.charge(purpose, 1, *bill)
         self._released.set()
 
     def require_room(self, usage: Usage) -> None:
@@ -55,6 +61,7 @@ def check_prices(budget: BudgetSettings, models: Collection[ModelSettings]) -> N
     blind = unpriced if len(unpriced) == len(models) else [model for model in unpriced if not model.local]
     if budget.usd and blind:
         raise InputError(
-            f"budget.usd needs prices for {blind[0].name}. Give it a [[model]] table with "
-            "prices = { input = ..., output = ... }, in USD per million tokens, or set a budget of tokens."
+            f"budget.usd needs prices for {blind[0].name}, and none are listed. Give it a [[model]] table "
+            "with prices = { input = ..., output = ... }, in USD per million tokens, "
+            "or set a budget of tokens."
         )

@@ -7,8 +7,10 @@ from random import Random
 
 from evo_mas.config.models import ModelSettings
 from evo_mas.errors import InputError, Paused
-from evo_mas.models.attempt import Call, Sender
+from evo_mas.models.attempt import Call
 from evo_mas.models.faults import Fault, Kind
+from evo_mas.models.output_cap import OutputCap
+from evo_mas.models.sender import Sender
 
 FIRST_BACKOFF = 0.05
 LONGEST_BACKOFF = 8.0
@@ -17,7 +19,7 @@ GO_ON = "run the same command again to go on."
 _LONGEST_WAIT = 4  # times our patience; a service that asks for more has paused us
 _SUSPECT_STREAK = 6
 _OUTAGE_PROBES = 4
-_LUCK = 1e-9
+_CHANCE = 1e-9
 PROBE_TOKENS = 16
 _PROBE = [{"role": "user", "content": "Reply with OK."}]
 _jitter = Random()  # affects timing only
@@ -36,7 +38,7 @@ class Health:
         self._resumed = resumed
         self._successes = 0
         self._served_at = 0.0  # when a real request last succeeded
-        self._vouched_at = 0.0  # the latest time of sending among all that succeeded
+        self._proven_at = 0.0  # the latest time of sending among all that succeeded
         self._streak = 0  # failures since the last success
         self._first_tries = 2.0  # both decay, and start from an even chance
         self._first_failures = 1.0
@@ -51,12 +53,12 @@ class Health:
     def record(self, fault: Fault | None, sent_at: float, *, first_try: bool) -> None:
         if fault is None:
             self._served_at = time.monotonic()
-            self._vouched_at = max(self._vouched_at, sent_at)
+            self._proven_at = max(self._proven_at, sent_at)
         self._count(failed=fault is not None, first_try=first_try)
 
-    def beyond_luck(self, failures: int) -> bool:
+    def beyond_chance(self, failures: int) -> bool:
         """Whether a request has failed more often than the service's own failure rate can explain."""
-        return max(0.1, min(0.8, self._first_failures / self._first_tries)) ** failures < _LUCK
+        return max(0.1, min(0.8, self._first_failures / self._first_tries)) ** failures < _CHANCE
 
     def refuse_if_final(self, fault: Fault) -> None:
         if fault.kind is Kind.NO_CREDIT:
@@ -69,7 +71,7 @@ class Health:
                 "OPENAI_API_KEY is sent only to OpenAI and to OPENAI_BASE_URL."
             )
 
-    def refuse_if_starved(self, fault: Fault, since: float) -> None:
+    def pause_if_always_limited(self, fault: Fault, since: float) -> None:
         """For a rate limit that lets our small probes through, but no real request."""
         if time.monotonic() - max(since, self._served_at) > self._patience and not self._sender.in_flight:
             raise Paused(f"{self._where} stays over its rate limit ({fault}). When that lifts, {GO_ON}")
@@ -79,10 +81,10 @@ class Health:
         successes = self._successes
         await self._probe_until(lambda: self._successes != successes, like, PROBE_TOKENS)
 
-    async def vouch(self, like: Call, max_tokens: int) -> None:
+    async def prove_working(self, like: Call, max_tokens: int) -> None:
         """Returns once it answers a request sent from now on: earlier ones keep arriving in an outage."""
         now = time.monotonic()
-        await self._probe_until(lambda: self._vouched_at >= now, like, max_tokens)
+        await self._probe_until(lambda: self._proven_at >= now, like, max_tokens)
 
     async def _probe_until(self, answered: Callable[[], bool], like: Call, max_tokens: int) -> None:
         """Callers that ask together share the probes."""
@@ -90,9 +92,11 @@ class Health:
         async with self._probing:
             if self._verdict is not None and self._verdicts != verdicts:
                 raise self._verdict.with_traceback(None)
-            body = {**like.body, "messages": _PROBE, "max_tokens": max_tokens}
+            body = {**like.settings.extra_body, "model": like.settings.name, "messages": _PROBE}
+            if "temperature" in like.body:
+                body["temperature"] = like.body["temperature"]
             try:
-                await self._probe(Call(like.settings, body, "probe"), answered)
+                await self._probe(Call(like.settings, body, "probe", OutputCap(max_tokens)), answered)
             except (InputError, Paused) as verdict:
                 self._verdict, self._verdicts = verdict, self._verdicts + 1
                 raise
@@ -111,7 +115,7 @@ class Health:
                 await asyncio.sleep(fault.wait)
                 await self._rest(backoff(failures), answered)
             else:
-                self._vouched_at = max(self._vouched_at, sent_at)
+                self._proven_at = max(self._proven_at, sent_at)
                 self._count(failed=False, first_try=True)
 
     def _count(self, *, failed: bool, first_try: bool) -> None:

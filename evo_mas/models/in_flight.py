@@ -22,63 +22,65 @@ class _Pending:
 
 class InFlight:
     def __init__(self) -> None:
-        self._flights: dict[bytes, _Pending] = {}
+        self._pending: dict[bytes, _Pending] = {}
 
     def __contains__(self, key: bytes) -> bool:
-        return key in self._flights
+        return key in self._pending
 
     def __len__(self) -> int:
-        return len(self._flights)
+        return len(self._pending)
 
     async def join(self, call: Call, fetch: Fetch) -> Reply:
         loop = asyncio.get_running_loop()
-        flight = self._flights.get(call.key)
-        if flight is None:
-            flight = self._flights[call.key] = _Pending(call, loop.create_task(self._fly(call, fetch)), [])
+        pending = self._pending.get(call.key)
+        if pending is None:
+            pending = self._pending[call.key] = _Pending(
+                call, loop.create_task(self._fetch_for_callers(call, fetch)), []
+            )
         caller = loop.create_future()
-        flight.callers.append(caller)
-        flight.call.wanted = True
+        pending.callers.append(caller)
+        pending.call.wanted = True
         try:
             reply: Reply = await caller
         except asyncio.CancelledError:
-            if not flight.task.done() and all(other.done() for other in flight.callers):
-                self._abandon(flight)
+            if not pending.task.done() and all(other.done() for other in pending.callers):
+                self._abandon(pending)
             raise
         return reply
 
     async def drain(self) -> None:
         """Drops what has not been sent, and gives what has some time to arrive."""
-        flights = list(self._flights.values())
-        for flight in flights:
-            self._abandon(flight)
-        tasks = [flight.task for flight in flights]
+        unfinished = list(self._pending.values())
+        for pending in unfinished:
+            self._abandon(pending)
+        tasks = [pending.task for pending in unfinished]
         try:
             if tasks:
                 await asyncio.wait(tasks, timeout=DRAIN_SECONDS)
         finally:
-            for flight in flights:
-                flight.task.cancel()
-                for caller in flight.callers:
+            for pending in unfinished:
+                pending.task.cancel()
+                for caller in pending.callers:
                     caller.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
 
-    def _abandon(self, flight: _Pending) -> None:
-        flight.call.wanted = False
-        if not flight.call.on_wire and self._flights.get(flight.call.key) is flight:
-            del self._flights[flight.call.key]
-            flight.task.cancel()
+    def _abandon(self, pending: _Pending) -> None:
+        pending.call.wanted = False
+        if not pending.call.on_wire and self._pending.get(pending.call.key) is pending:
+            del self._pending[pending.call.key]
+            pending.task.cancel()
 
-    async def _fly(self, call: Call, fetch: Fetch) -> None:
-        flight = self._flights[call.key]
+    async def _fetch_for_callers(self, call: Call, fetch: Fetch) -> None:
+        pending = self._pending[call.key]
         try:
             reply = await fetch(call)
-            for caller in flight.callers:
+            for caller in pending.callers:
                 if not caller.done():
                     caller.set_result(reply)
         except Exception as error:
-            for caller in flight.callers:
+            for caller in pending.callers:
                 if not caller.done():
                     caller.set_exception(error)
         finally:
-            if self._flights.get(call.key) is flight:
-                del self._flights[call.key]
+            if self._pending.get(call.key) is pending:
+                del self._pending[call.key]

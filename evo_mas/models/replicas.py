@@ -3,13 +3,27 @@
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 from evo_mas.models.faults import Fault, Kind
+from evo_mas.models.streaming import OnContent
 
 Transport = Callable[[dict[str, Any]], Awaitable[Any]]  # chat-completion JSON in and out
 
 _LONGEST_REST = 30.0
+
+
+@runtime_checkable
+class Streaming(Protocol):
+    """A transport that can also report a reply's content while it arrives."""
+
+    async def stream(self, body: dict[str, Any], on_content: OnContent) -> Any: ...
+
+
+def send_to(transport: Transport, body: dict[str, Any], on_content: OnContent | None) -> Awaitable[Any]:
+    if on_content is not None and isinstance(transport, Streaming):
+        return transport.stream(body, on_content)
+    return transport(body)
 
 
 @dataclass(slots=True)
@@ -26,13 +40,16 @@ class Replicas:
         self._replicas = [_Replica(transport) for transport in transports]
 
     async def __call__(self, body: dict[str, Any]) -> Any:
+        return await self.stream(body, None)
+
+    async def stream(self, body: dict[str, Any], on_content: OnContent | None) -> Any:
         replica = self._choose()
         replica.busy += 1
         replica.sent += 1
         try:
-            answer = await replica.send(body)
+            answer = await send_to(replica.send, body, on_content)
         except Fault as fault:
-            if fault.kind is not Kind.OVERFLOW:
+            if fault.kind not in (Kind.OVERFLOW, Kind.CUT_OFF):
                 replica.rest = replica.rest or 0.5
                 replica.resting_until = time.monotonic() + max(replica.rest, fault.wait)
             raise

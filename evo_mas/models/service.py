@@ -8,11 +8,12 @@ import orjson
 
 from evo_mas.config.models import ModelSettings
 from evo_mas.errors import RequestRejected
-from evo_mas.models.attempt import Books, Call, Sender
+from evo_mas.models.attempt import Call, GatewayState
 from evo_mas.models.call import Reply
 from evo_mas.models.faults import Fault, Kind
 from evo_mas.models.health import PROBE_TOKENS, Health, backoff
 from evo_mas.models.replicas import Transport
+from evo_mas.models.sender import Sender
 from evo_mas.models.slots import Slots
 
 # Long waits belong to Health, which holds every call back while the service is down.
@@ -23,7 +24,7 @@ _LOCAL_CONCURRENCY = 2
 
 
 @dataclass(slots=True)
-class _Setbacks:
+class _Failures:
     """One call's failures since the last outage. Those during an outage say nothing about the request."""
 
     outages: int
@@ -31,35 +32,37 @@ class _Setbacks:
     tries: int = 0
     errors: int = 0
     refusals: int = 0
-    vouched: bool = False  # the service has since been seen to work
+    service_works: bool = False  # the service has since been seen to work
 
 
 class Service:
-    def __init__(self, settings: ModelSettings, transport: Transport, books: Books, patience: float) -> None:
-        self._books = books
+    def __init__(
+        self, settings: ModelSettings, transport: Transport, state: GatewayState, patience: float
+    ) -> None:
+        self._state = state
         self._by_prefix = settings.local
         self._slots = Slots(_LOCAL_CONCURRENCY if settings.local else settings.concurrency)
-        self._sender = Sender(settings.name, transport, books)
-        self.health = Health(settings, self._sender, patience, books.resumed)
+        self._sender = Sender(settings.name, transport, state)
+        self.health = Health(settings, self._sender, patience, state.resumed)
 
     async def answer(self, call: Call) -> Reply:
         group = hash(orjson.dumps(call.body["messages"][:-1])) if self._by_prefix else None
-        setbacks = None
+        failures = None
         while True:
-            await self._slots.acquire(group, first=setbacks is not None)
+            await self._slots.acquire(group, first=failures is not None)
             try:
-                return await self._try(call, first_try=setbacks is None)
+                return await self._try(call, first_try=failures is None)
             except Fault as fault:
-                if setbacks is None or setbacks.outages != self.health.outages:
-                    setbacks = _Setbacks(self.health.outages, time.monotonic())
+                if failures is None or failures.outages != self.health.outages:
+                    failures = _Failures(self.health.outages, time.monotonic())
                 # In the call's slot, so that a failing service is not handed the next call at once.
-                await self._back_off(call, fault, setbacks)
-                await self._reject_if_hopeless(call, fault, setbacks)
+                await self._back_off(call, fault, failures)
+                await self._reject_if_at_fault(call, fault, failures)
             finally:
                 self._slots.release()
 
     async def _try(self, call: Call, first_try: bool) -> Reply:
-        self._books.raise_if_halted()
+        self._state.raise_if_halted()
         if self.health.suspect:
             await self.health.confirm(call)
         sent_at = time.monotonic()
@@ -72,33 +75,33 @@ class Service:
         self._slots.widen()
         return reply
 
-    async def _back_off(self, call: Call, fault: Fault, setbacks: _Setbacks) -> None:
+    async def _back_off(self, call: Call, fault: Fault, failures: _Failures) -> None:
         self.health.refuse_if_final(fault)
         if not call.wanted:
             raise asyncio.CancelledError
         if fault.kind is Kind.RATE_LIMIT:
-            self.health.refuse_if_starved(fault, setbacks.since)
+            self.health.pause_if_always_limited(fault, failures.since)
             self._slots.narrow()
-            delay = backoff(setbacks.tries + 1)
+            delay = backoff(failures.tries + 1)
         else:
-            delay = backoff(setbacks.tries, _LONGEST_BACKOFF)
-        setbacks.tries += 1
+            delay = backoff(failures.tries, _LONGEST_BACKOFF)
+        failures.tries += 1
         await asyncio.sleep(max(fault.wait, delay))
 
-    async def _reject_if_hopeless(self, call: Call, fault: Fault, setbacks: _Setbacks) -> None:
+    async def _reject_if_at_fault(self, call: Call, fault: Fault, failures: _Failures) -> None:
         """The last try comes after proof that the service works, so no outage is blamed on the request."""
         if fault.kind is Kind.INVALID:
-            setbacks.refusals += 1
+            failures.refusals += 1
             # With the call's own cap, in case that is what the service objects to.
-            last_try_due, cap = setbacks.refusals + 1 >= _REFUSALS_TO_REJECT, call.body["max_tokens"]
+            last_try_due, cap = failures.refusals + 1 >= _REFUSALS_TO_REJECT, call.cap.tokens or PROBE_TOKENS
         elif fault.kind is Kind.TRANSIENT:
-            setbacks.errors += 1
-            last_try_due, cap = self.health.beyond_luck(setbacks.errors + 1), PROBE_TOKENS
+            failures.errors += 1
+            last_try_due, cap = self.health.beyond_chance(failures.errors + 1), PROBE_TOKENS
         else:
             return
         if not last_try_due:
             return
-        if setbacks.vouched:
+        if failures.service_works:
             raise RequestRejected(str(fault)) from None
-        await self.health.vouch(call, cap)
-        setbacks.vouched = True
+        await self.health.prove_working(call, cap)
+        failures.service_works = True

@@ -39,7 +39,7 @@ def completion(content, *, prompt_tokens=10, completion_tokens=5, finish="stop",
 
 def metered(body, text):
     """A completion that bills a token for four characters and honours the output cap."""
-    cap = body.get("max_tokens") or body["max_completion_tokens"]
+    cap = body.get("max_tokens") or body.get("max_completion_tokens") or len(text) + 1
     return completion(
         text[: 4 * cap],
         prompt_tokens=sum(len(str(message["content"])) for message in body["messages"]) // 4 + 1,

@@ -62,7 +62,7 @@ def test_a_long_outage_pauses_and_the_run_goes_on_afterwards(tmp_path, status):
 
 
 def test_a_rate_limit_that_passes_only_probes_pauses(tmp_path):
-    with Endpoint(lambda body: "ok" if body["max_tokens"] == 16 else error(429)) as endpoint:
+    with Endpoint(lambda body: "ok" if body.get("max_tokens") == 16 else error(429)) as endpoint:
         (result,), _ = call_all(tmp_path, model_at(endpoint), [question()], patience=0.1)
     assert isinstance(result, Paused) and "rate limit" in str(result)
 

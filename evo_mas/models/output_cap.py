@@ -1,0 +1,120 @@
+"""The max_tokens that goes over the wire.
+
+A call reserves its whole cap, and a lost call is charged for it. So under a budget the cap is learnt from the
+replies so far, and a reply that it cuts off is asked for again with more room.
+"""
+
+from evo_mas.config.models import DEFAULT_MAX_TOKENS, BudgetSettings, ModelSettings
+from evo_mas.models.faults import Fault
+
+REASONING_CAP = 25_000  # the room that OpenAI advises
+HELPER_CAP = 8192  # a rewrite repeats the whole prompt
+_SMALLEST = 32
+_MARGIN = 2  # times the longest reply
+_GROWTH = 4
+_ENOUGH_REPLIES = 20
+_DECAY = 0.998  # so that one long reply is forgotten after a thousand others
+# For a prompt that is new. Repeats cost more than slack does, until calls begin to get lost.
+_LEAST, _LEAST_AFTER_LOSS = 256, 64
+_MOST_PROMPTS = 4096
+
+
+class ReplyLengths:
+    """What one model's replies have needed so far."""
+
+    def __init__(self, settings: ModelSettings, budget: BudgetSettings, *, helper: bool, stored: int) -> None:
+        """`stored` is the longest recent reply of a run that is resumed."""
+        self.limited = budget.limited and not settings.local
+        self.metered = self.limited and bool(budget.tokens or budget.usd)
+        self.plain_cap = HELPER_CAP if helper else DEFAULT_MAX_TOKENS  # for replies that do not reason
+        self.reasons = False
+        self.service_cap: int | None = None  # known once the service has refused more
+        self.lossy = False
+        self._tight = self.metered and not helper
+        self._longest = float(stored)
+        self._count = _ENOUGH_REPLIES if stored else 0
+        self._by_prompt: dict[int, tuple[int, int]] = {}  # replies, and the longest of them
+
+    def likely_enough(self, prompt: int | None) -> int:
+        cap = int(_MARGIN * self._longest)
+        if not self._tight or self._count < _ENOUGH_REPLIES:
+            return max(cap, DEFAULT_MAX_TOKENS)
+        count, longest = self._by_prompt.get(prompt, (0, 0)) if prompt else (0, 0)
+        if count >= _ENOUGH_REPLIES:
+            return _MARGIN * longest + _SMALLEST
+        return max(cap, _MARGIN * longest, _LEAST_AFTER_LOSS if self.lossy else _LEAST)
+
+    def record(self, prompt: int | None, tokens: int) -> None:
+        self._count += 1
+        self._longest = max(tokens, self._longest * _DECAY)
+        if prompt and self._tight:
+            if len(self._by_prompt) >= _MOST_PROMPTS:
+                self._by_prompt.clear()
+            count, longest = self._by_prompt.get(prompt, (0, 0))
+            self._by_prompt[prompt] = (count + 1, max(longest, tokens))
+
+
+class OutputCap:
+    """One call's cap, from attempt to attempt. Without `lengths` it never grows and teaches nothing."""
+
+    __slots__ = ("_cut_off", "_lengths", "_limit", "_most", "_prompt", "rate_limit", "tokens")
+
+    def __init__(
+        self, limit: int | None, lengths: ReplyLengths | None = None, prompt: int | None = None
+    ) -> None:
+        """`limit` is the user's max_tokens; `prompt` is equal for calls of one agent."""
+        self.tokens = limit  # None: no cap is sent
+        self.rate_limit: Fault | None = None  # that made it smaller
+        self._limit = limit
+        self._lengths = lengths
+        self._prompt = prompt
+        self._most: int | None = None  # that the service takes for this request
+        self._cut_off = False
+
+    def begin(self) -> None:
+        """When the call gets its turn, so that it learns from those ahead of it."""
+        if (lengths := self._lengths) is None or self._cut_off:
+            return
+        ceiling, enough = self._ceiling(lengths, lengths.reasons), lengths.likely_enough(self._prompt)
+        self.tokens = ceiling if ceiling < 1.5 * enough else enough
+
+    def grow(self, *, reasoned: bool) -> bool:
+        """After a cut-off reply: whether there is more room to give."""
+        if (lengths := self._lengths) is None or self.tokens is None:
+            return False
+        if self.tokens >= (ceiling := self._ceiling(lengths, reasoned)):
+            return False
+        self._cut_off = True
+        lengths.reasons |= reasoned
+        self.tokens = min(ceiling, max(_GROWTH * self.tokens, _GROWTH * _LEAST, lengths.likely_enough(None)))
+        return True
+
+    def shrink_for(self, fault: Fault) -> bool:
+        """To a power of two, so that where it ends does not depend on where it began."""
+        if self.tokens is None or self.tokens <= _SMALLEST:
+            return False
+        self.tokens = self._most = 1 << ((self.tokens - 1).bit_length() - 1)
+        self.rate_limit = fault if fault.over_rate_limit else None
+        if self._lengths is not None and fault.over_model_limit:
+            self._lengths.service_cap = self.tokens
+        return True
+
+    def shrink_for_budget(self) -> bool:
+        """One very long reply must not close the end of the budget to ordinary ones."""
+        if self._lengths is None or self._cut_off or self.tokens is None or self.tokens <= DEFAULT_MAX_TOKENS:
+            return False
+        self.tokens = max(DEFAULT_MAX_TOKENS, self.tokens // 2)
+        return True
+
+    def record(self, tokens: int, *, reasoned: bool) -> None:
+        if self._lengths is not None:
+            self._lengths.reasons |= reasoned
+            self._lengths.record(self._prompt, tokens)
+
+    def note_loss(self) -> None:
+        if self._lengths is not None:
+            self._lengths.lossy = True
+
+    def _ceiling(self, lengths: ReplyLengths, reasoned: bool) -> int:
+        ceiling = self._limit or (REASONING_CAP if reasoned else lengths.plain_cap)
+        return min(ceiling, self._most or ceiling, lengths.service_cap or ceiling)
