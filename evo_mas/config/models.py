@@ -141,7 +141,7 @@ class ModelSettings(_Table):
     def decoding(self) -> Decoding:
         if self.local:
             return Decoding(self.temperature or 0.0, self.output_cap, self.extra_body)
-        return Decoding(self.temperature, self.output_cap, self.extra_body)
+        return Decoding(self.temperature, self.max_tokens, self.extra_body)
 
     @property
     def paid(self) -> bool:

@@ -62,7 +62,7 @@ def read_completion(answer: Any, request: Mapping[str, Any], cap: int | None) ->
         written = written or (guess if cap is None else cap if cut else min(cap, guess))
 
     if filtered or message.get("refusal"):
-        failure = "refusal"
+        failure: str | None = "refusal"
     elif cut or finish == "model_length":
         failure = "truncated"
     else:

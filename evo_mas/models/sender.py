@@ -124,6 +124,16 @@ class Sender:
 def _reply(
     completion: Completion, text: str, confidence: float | None, usd: float, seconds: float, key: bytes
 ) -> Reply:
-    usage = (completion.prompt_tokens, completion.completion_tokens)
-    details = (confidence, completion.cached_tokens, completion.message)
-    return Reply(text, *usage, completion.failure, usd, seconds, completion.estimated, key, *details)
+    return Reply(
+        text,
+        completion.prompt_tokens,
+        completion.completion_tokens,
+        completion.failure,
+        usd,
+        seconds,
+        completion.estimated,
+        key,
+        confidence,
+        completion.cached_tokens,
+        completion.message,
+    )

@@ -47,7 +47,7 @@ def test_an_outage_rejects_nothing_and_burns_little(tmp_path):
     with Endpoint(script) as endpoint:
         replies, _ = call_all(tmp_path, model_at(endpoint, concurrency=2), questions(40))
     assert [reply.text for reply in replies] == ["ok"] * 40
-    assert sum(body["max_tokens"] > 16 for body in endpoint.bodies) <= 40 + 8
+    assert sum("max_tokens" not in body for body in endpoint.bodies) <= 40 + 8
 
 
 @pytest.mark.parametrize("status", [429, 503])
