@@ -6,9 +6,12 @@ from dataclasses import dataclass, field
 from jinja2 import Environment
 from markupsafe import Markup
 
+from evo_mas.report.agents import instructions
 from evo_mas.report.changes import changes
 from evo_mas.report.charts import Interval
+from evo_mas.report.commands import Commands
 from evo_mas.report.drawing import draw
+from evo_mas.report.figures import team_figures
 from evo_mas.report.tallies import ancestry
 from evo_mas.store.records import TeamRecord
 from evo_mas.store.run import Run
@@ -33,18 +36,21 @@ class _Parts:
 
 
 def team_cards(
-    run: Run, intervals: dict[str, Interval], templates: Environment
+    run: Run, intervals: dict[str, Interval], commands: Commands, templates: Environment
 ) -> tuple[list[str], list[str]]:
     """The cards that fit, most important first, and the parts that they refer to."""
     template, parts, size = templates.get_template("card.html"), _Parts(), CHART_BYTES * len(run.teams)
     cards: list[str] = []
     for record in _by_importance(run):
         parents = [run.teams[parent] for parent in record.parents if parent in run.teams]
+        shares = getattr(record, "shares", {})
         card = template.render(
             run=run,
             record=record,
-            interval=intervals.get(record.id),
-            drawing=draw(record.team) if isinstance(record.team, Genome) else None,
+            commands=commands,
+            figures=team_figures(run, record, intervals.get(record.id)),
+            instructions=instructions(record.team, run.record.interface, shares),
+            drawing=draw(record.team, shares) if isinstance(record.team, Genome) else None,
             parents=[(parent, changes(parent.team, record.team)) for parent in parents],
             shared=parts.refer,
         )

@@ -7,6 +7,7 @@ from difflib import SequenceMatcher
 from typing import Literal
 
 from evo_mas.phrases import clipped, count
+from evo_mas.report.agents import changed_traits
 from genomes.genome import Agent, Candidate, Genome, PromptSet, WorkedExample
 
 CONTEXT_WORDS = 12
@@ -47,7 +48,8 @@ def _reworded(old: str, new: str) -> list[Piece]:
     runs = list(_runs(before, after)) if max(len(before), len(after)) <= MOST_WORDS else []
     # A few shared words would only chop up two different texts.
     if 4 * sum(len(text) for same, text, _ in runs if same) < len(old) + len(new):
-        return [("removed", old), ("added", new)]
+        apart = "\n" * bool(old and new and not old.endswith("\n"))
+        return [("removed", old + apart), ("added", new)]
     pieces: list[Piece] = []
     for same, was, now in runs:
         pieces += [("same", _shortened(now))] if same else [("removed", was), ("added", now)]
@@ -78,7 +80,9 @@ def _team_changes(parent: Genome, child: Genome) -> Iterator[Change]:
         if node in origins:
             yield from _agent_changes(name, parent.agents[origins[node]], child.agents[node])
         else:
-            yield Change(f"Added the agent {name}.")
+            agent = child.agents[node]
+            told = "; ".join(changed_traits(Agent(agent.role), agent))
+            yield Change(f"Added the agent {name}{', which ' * bool(told)}{told}.")
     gone = [name for node, name in enumerate(parent.names) if node not in origins.values()]
     yield from (Change(f"Removed the agent {name}.") for name in gone)
     for target, old_target in origins.items():
@@ -110,28 +114,27 @@ def _origins(parent: Genome, child: Genome) -> dict[int, int]:
 def _agent_changes(name: str, old: Agent, new: Agent) -> Iterator[Change]:
     yield from _rewrite(f"the prompt of {name}", old.prompt, new.prompt)
     if old.examples != new.examples:
-        yield _example_change(name, old.examples, new.examples)
-    if old.model != new.model:
-        yield Change(f"The agent {name} runs on {new.model or 'the default model'}.")
-    if old.sees != new.sees:
-        fields = "every input field" if new.sees is None else ", ".join(new.sees) or "no input field"
-        yield Change(f"The agent {name} sees {fields}.")
-    if old.vote != new.vote:
-        yield Change(f"The agent {name} {'takes a majority vote' if new.vote else 'calls a model'}.")
+        before, after = ([_example_line(example) for example in agent.examples] for agent in (old, new))
+        yield _list_change(name, "worked example", before, after, EXAMPLES_QUOTED)
+    if [lesson.text for lesson in old.lessons] != [lesson.text for lesson in new.lessons]:
+        before, after = ([f"{lesson.text}\n" for lesson in agent.lessons] for agent in (old, new))
+        yield _list_change(name, "lesson", before, after, len(before) + len(after))
+    if told := changed_traits(old, new):
+        yield Change(f"The agent {name} {'; '.join(told)}.")
 
 
-def _example_change(name: str, old: Sequence[WorkedExample], new: Sequence[WorkedExample]) -> Change:
-    moves: dict[Kind, list[WorkedExample]] = {
-        "added": [example for example in new if example not in old],
-        "removed": [example for example in old if example not in new],
+def _example_line(example: WorkedExample) -> str:
+    return f"{clipped(example.input, mark='…')} → {clipped(example.output, mark='…')}\n"
+
+
+def _list_change(name: str, noun: str, old: Sequence[str], new: Sequence[str], quoted: int) -> Change:
+    moves: dict[Kind, list[str]] = {
+        "added": [line for line in new if line not in old],
+        "removed": [line for line in old if line not in new],
     }
-    how = ", ".join(f"{len(moved)} {kind}" for kind, moved in moves.items() if moved) or "reordered"
-    lines = tuple(
-        (kind, f"{clipped(example.input, mark='…')} → {clipped(example.output, mark='…')}\n")
-        for kind, moved in moves.items()
-        for example in moved[:EXAMPLES_QUOTED]
-    )
-    return Change(f"The agent {name} has {count(len(new), 'worked example')} ({how}).", lines)
+    how = ", ".join(f"{len(moved)} {kind}" for kind, moved in moves.items() if moved) or "rearranged"
+    lines = tuple((kind, line) for kind, moved in moves.items() for line in moved[:quoted])
+    return Change(f"The agent {name} has {count(len(new), noun)} ({how}).", lines)
 
 
 def _rewrite(subject: str, old: str, new: str) -> Iterator[Change]:

@@ -2,13 +2,16 @@
 
 from typing import Any, TypeVar
 
-from evo_mas.report.wording import listed_teams, marks, shape
+from evo_mas.report.agents import shape
+from evo_mas.report.standings import Terms
+from evo_mas.report.wording import listed_teams, marks
 from evo_mas.store.run import Run
 from landscape.audit_statistics import interval
 
 Interval = tuple[float, float]
 Item = TypeVar("Item")
 GENERATIONS_DRAWN = 200
+SERIES = ("best_accuracy", "hypervolume", "mean_tokens", "mean_complexity")
 
 
 def thinned(items: list[Item]) -> list[Item]:
@@ -19,16 +22,19 @@ def thinned(items: list[Item]) -> list[Item]:
 
 
 def dev_intervals(run: Run) -> dict[str, Interval]:
+    """Only accuracy is the mean of the rows' scores, which is what this interval is for."""
+    if Terms.of(run).objective != "accuracy":
+        return {}
     return {team.id: interval(team.scores) for team in listed_teams(run) if team.scores}
 
 
 def chart_data(run: Run, intervals: dict[str, Interval]) -> dict[str, Any]:
-    by_money = run.record.settings.get("search", {}).get("cost") == "usd"
+    terms = Terms.of(run)
     teams = [
         {
             "id": team.id,
             "accuracy": round(team.accuracy, 4),
-            "cost": round(1000 * team.usd if by_money else team.tokens, 4),
+            "cost": float(f"{terms.cost(team):.5g}"),
             "shape": shape(team.team),
             "rows": team.rows,
             "complete": team.complete,
@@ -36,20 +42,14 @@ def chart_data(run: Run, intervals: dict[str, Interval]) -> dict[str, Any]:
             "operator": team.operator,
             "parents": team.parents,
         }
-        | ({"interval": intervals[team.id], "marks": marks(run, team.id)} if team.id in intervals else {})
+        | ({"interval": intervals[team.id]} if team.id in intervals else {})
+        | ({"marks": named} if (named := marks(run, team.id)) else {})
         for team in run.teams.values()
     ]
-    fields = {
-        "index",
-        "hypervolume",
-        "best_accuracy",
-        "mean_tokens",
-        "mean_complexity",
-        "control",
-        "injection",
-    }
+    fields = {"index", "control", "injection", *SERIES}
     return {
-        "costUnit": "USD per 1,000 questions" if by_money else "tokens a question",
+        "objective": terms.objective,
+        "costUnit": terms.cost_unit,
         "teams": teams,
         "front": run.record.front,
         "baseline": run.record.baseline,

@@ -15,6 +15,7 @@ from genomes.genome import Genome
 class Commands:
     folder: Path
     task: Path | None  # None: the task was given in Python, or the run is older than this record
+    recommended: str
 
     @staticmethod
     def here(run: Run) -> "Commands":
@@ -22,20 +23,21 @@ class Commands:
         task = Commands.anywhere(run).task
         if task and task.is_relative_to(Path.cwd()):
             task = task.relative_to(Path.cwd())
-        return Commands(run.folder, task)
+        return Commands(run.folder, task, run.record.recommended)
 
     @staticmethod
     def anywhere(run: Run) -> "Commands":
         """For a page, whose reader may be in any folder."""
         folder = run.folder.resolve()
         task = Path(os.path.normpath(folder / getattr(run.record, "task_file", "")))
-        return Commands(folder, task if task.is_file() else None)
+        return Commands(folder, task if task.is_file() else None, run.record.recommended)
 
-    def show(self, team: str) -> str:
-        return _line("show", self.folder, team)
+    def show(self) -> str:
+        return _line("show", self.folder)
 
     def rows(self) -> str:
-        return _line("show", self.folder, "--rows", self.folder / "rows.csv")
+        """Of dev only: reading the audit's rows would use them up."""
+        return _line("show", self.folder, "--rows", self.folder / "rows.csv", "--split", "dev")
 
     def report(self) -> str:
         return _line("report", self.folder)
@@ -43,8 +45,9 @@ class Commands:
     def resume(self) -> list[str]:
         return [_line("run", self.task, "--out", self.folder)] if self.task else []
 
-    def deploy(self, team: TeamRecord, recommended: bool) -> list[str]:
+    def deploy(self, team: TeamRecord) -> list[str]:
         """Exports the team, and serves it unless it is the prompts of a user's own system."""
+        recommended = team.id == self.recommended
         out, choice = self.folder / "teams", () if recommended else ("--choose", team.id)
         lines = [_line("export", self.folder, "--out", out, *choice)]
         if isinstance(team.team, Genome):

@@ -1,14 +1,17 @@
 """Lays a team's graph out from top to bottom."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from statistics import fmean
 
-from evo_mas.phrases import clipped, count
+from evo_mas.phrases import clipped
 from genomes.genome import Agent, Genome
+from genomes.mermaid import details
 
-BOX_HEIGHT, PADDING, LETTER_WIDTH, MOST_LETTERS = 42, 20, 7.5, 24
-ROW_HEIGHT, GAP, MARGIN = 74, 14, 2
+PADDING, LETTER_WIDTH, MOST_LETTERS = 20, 7.8, 30
+NAME_BASELINE, LINE_HEIGHT, BARE_HEIGHT = 22, 15, 35
+ROW_GAP, GAP, MARGIN = 32, 14, 2
 ANSWER_HEIGHT = 18
 
 # An agent's place, or an edge on its way through a row: (source, target).
@@ -20,8 +23,10 @@ class Box:
     x: int  # of the centre
     y: int  # of the top
     width: int
+    height: int
     name: str
-    note: str
+    notes: list[str]
+    kind: str  # "conditional", "free" for one that makes no call, both or neither
 
 
 @dataclass(frozen=True)
@@ -32,7 +37,7 @@ class Drawing:
     paths: list[str]  # in SVG's notation: the edges, then the arrow to the answer
 
 
-def draw(team: Genome) -> Drawing:
+def draw(team: Genome, shares: Mapping[str, float]) -> Drawing:
     levels: list[int] = []
     for sources in team.predecessors:
         levels.append(1 + max((levels[source] for source in sources), default=-1))
@@ -46,18 +51,26 @@ def draw(team: Genome) -> Drawing:
         for level, lane in lanes:
             rows[level].append(lane)
         routes.append([(levels[source], source), *lanes, (levels[target], target)])
-    labels = [(_clip(name), _clip(_note(agent))) for name, agent in zip(team.names, team.agents, strict=True)]
-    widths = [PADDING + int(LETTER_WIDTH * max(len(name), 0.8 * len(note))) for name, note in labels]
+    names = [_clip(name) for name in team.names]
+    notes = [_notes(agent, shares.get(name, 1)) for name, agent in zip(team.names, team.agents, strict=True)]
+    widths = [
+        PADDING + int(LETTER_WIDTH * max([len(name), *(0.8 * len(line) for line in lines)]))
+        for name, lines in zip(names, notes, strict=True)
+    ]
+    heights = [
+        BARE_HEIGHT + LINE_HEIGHT * max(len(notes[slot]) for slot in row if isinstance(slot, int))
+        for row in rows
+    ]
+    tops = list(accumulate((height + ROW_GAP for height in heights), initial=MARGIN))
     width = max(_width(row, widths) for row in rows) + 2 * MARGIN
     across = _spread(rows, routes, widths, width)
     boxes = [
-        Box(across[level, node], _top(level), widths[node], *labels[node])
-        for node, level in enumerate(levels)
+        Box(across[level, node], tops[level], widths[node], heights[level], names[node], notes[node], kind)
+        for node, (level, kind) in enumerate(zip(levels, map(_kind, team.agents), strict=True))
     ]
-    paths = [_path([(across[stop], _top(stop[0])) for stop in route]) for route in routes]
-    last = boxes[-1]
-    paths.append(f"M{last.x} {last.y + BOX_HEIGHT}V{last.y + ROW_HEIGHT}")
-    return Drawing(width, last.y + ROW_HEIGHT + ANSWER_HEIGHT, boxes, paths)
+    paths = [_path([(across[stop], tops[stop[0]], heights[stop[0]]) for stop in route]) for route in routes]
+    paths.append(f"M{boxes[-1].x} {tops[-1] - ROW_GAP}V{tops[-1]}")
+    return Drawing(width, tops[-1] + ANSWER_HEIGHT, boxes, paths)
 
 
 def _spread(
@@ -80,17 +93,22 @@ def _spread(
     return across
 
 
-def _path(stops: list[tuple[int, int]]) -> str:
+def _path(stops: list[tuple[int, int, int]]) -> str:
+    """Through each stop's centre, top and height."""
     bends = [
-        f"V{top + BOX_HEIGHT}C{x} {next_top - 12} {next_x} {top + BOX_HEIGHT + 4} {next_x} {next_top}"
-        for (x, top), (next_x, next_top) in pairwise(stops)
+        f"V{top + height}C{x} {next_top - 12} {next_x} {top + height + 4} {next_x} {next_top}"
+        for (x, top, height), (next_x, next_top, _) in pairwise(stops)
     ]
-    return f"M{stops[0][0]} {stops[0][1] + BOX_HEIGHT}{''.join(bends)}"
+    x, top, height = stops[0]
+    return f"M{x} {top + height}{''.join(bends)}"
 
 
-def _note(agent: Agent) -> str:
-    examples = count(len(agent.examples), "example") if agent.examples else ""
-    return "majority" if agent.vote else agent.model or examples
+def _notes(agent: Agent, share: float) -> list[str]:
+    return [*map(_clip, details(agent)), *[f"on {share:.0%} of questions"] * (share < 1)]
+
+
+def _kind(agent: Agent) -> str:
+    return " ".join(["conditional"] * bool(agent.condition) + ["free"] * agent.no_call)
 
 
 def _clip(label: str) -> str:
@@ -99,7 +117,3 @@ def _clip(label: str) -> str:
 
 def _width(row: list[Slot], widths: list[int]) -> int:
     return sum(widths[slot] if isinstance(slot, int) else 0 for slot in row) + GAP * (len(row) - 1)
-
-
-def _top(level: int) -> int:
-    return MARGIN + level * ROW_HEIGHT

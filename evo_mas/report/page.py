@@ -9,16 +9,25 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from evo_mas.diagnosis.wording import diagnosis_sentences, f_text
+from evo_mas.diagnosis.wording import f_text
 from evo_mas.errors import InputError
-from evo_mas.phrases import count, dollars, p_text, points
+from evo_mas.phrases import count, dollars, p_text, per_thousand, points
 from evo_mas.report import drawing, tallies, wording
+from evo_mas.report.advice import next_steps
 from evo_mas.report.cards import team_cards
-from evo_mas.report.charts import chart_data, dev_intervals
+from evo_mas.report.charts import Interval, chart_data, dev_intervals
+from evo_mas.report.commands import Commands
+from evo_mas.report.comparison import compare, confusion
+from evo_mas.report.figures import span
+from evo_mas.report.glossary import operator_meaning
+from evo_mas.report.standings import Column, Terms, team_columns
 from evo_mas.report.text import team_lines
+from evo_mas.store.records import TeamRecord
 from evo_mas.store.run import Run, open_run
 
 PROPOSALS_LISTED = 400
+ROWS_LISTED = 40
+CLASSES_LISTED = 200
 TEXT_LISTED = 1200  # characters of a proposed prompt
 
 
@@ -38,10 +47,15 @@ def write_report(folder: str | Path) -> Path:
 
 def render(run: Run) -> str:
     environment, intervals = templates(), dev_intervals(run)
-    cards, parts = team_cards(run, intervals, environment)
+    commands = Commands.anywhere(run)
+    cards, parts = team_cards(run, intervals, commands, environment)
     scripts = _scripts()
     return environment.get_template("page.html").render(
         run=run,
+        terms=Terms.of(run),
+        commands=commands,
+        steps=next_steps(run, commands),
+        comparison=compare(run),
         listed=wording.listed_teams(run),
         intervals=intervals,
         cards=cards,
@@ -71,18 +85,33 @@ def templates() -> Environment:
         "f_text": f_text,
         "dollars": dollars,
         "counted": count,
-        "shape": wording.shape,
+        "per_thousand": per_thousand,
+        "sentence": lambda text: text[:1].upper() + text[1:],
     }
     environment.globals |= {
         "wording": wording,
         "tallies": tallies,
         "layout": drawing,
         "team_lines": team_lines,
-        "diagnosis_sentences": diagnosis_sentences,
+        "front_columns": _front_columns,
+        "span": span,
+        "confusion": confusion,
+        "ROWS_LISTED": ROWS_LISTED,
+        "CLASSES_LISTED": CLASSES_LISTED,
+        "operator_meaning": operator_meaning,
         "PROPOSALS_LISTED": PROPOSALS_LISTED,
         "TEXT_LISTED": TEXT_LISTED,
     }
     return environment
+
+
+def _front_columns(teams: list[TeamRecord], terms: Terms, intervals: dict[str, Interval]) -> list[Column]:
+    """A page has room for more than a terminal, and makes links of the ids itself."""
+    _, score, *rest = team_columns(teams, terms)
+    spans = Column("95% interval", [span(intervals[t.id]) if t.id in intervals else "" for t in teams], True)
+    seconds = Column("seconds", [f"{team.seconds:.2f}" for team in teams], True)
+    columns = [score._replace(title=f"dev {score.title}"), *[spans] * bool(intervals), *rest, seconds]
+    return sorted(columns, key=lambda column: not column.figures)
 
 
 def _scripts() -> list[str]:

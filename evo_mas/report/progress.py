@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from html import escape
+from importlib import import_module
 
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
@@ -96,9 +97,7 @@ def watching(config: Config) -> Iterator[Watcher]:
 @contextmanager
 def _output_cell() -> Iterator[Callable[[dict[str, str]], None]]:
     """Rich's own live display needs widgets, which many notebooks lack."""
-    from IPython.display import DisplayHandle
-
-    handle = DisplayHandle()
+    handle = import_module("IPython.display").DisplayHandle()
     handle.display({"text/plain": "starting"}, raw=True)
     try:
         yield lambda content: handle.update(content, raw=True)

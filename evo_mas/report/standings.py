@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from evo_mas.config.task_file import Config
 from evo_mas.phrases import per_thousand
-from evo_mas.report.wording import shape
+from evo_mas.report.agents import shape
 from evo_mas.store.records import TeamRecord
 from evo_mas.store.run import Run
+from evo_mas.tasks.metrics.objective import TITLES
 from genomes.genome import Candidate, Genome
 
 
@@ -29,12 +30,13 @@ class Terms:
     @staticmethod
     def of(run: Run) -> "Terms":
         task, search = (run.record.settings.get(table, {}) for table in ("task", "search"))
-        return Terms(_named(task.get("objective")), search.get("cost") == "usd", tuple(run.record.models))
+        objective = TITLES[task.get("objective", "accuracy")]
+        return Terms(objective, search.get("cost") == "usd", tuple(run.record.models))
 
     @staticmethod
     def under(config: Config) -> "Terms":
         names = tuple(model.name for model in config.model)
-        return Terms(_named(dict(config.task).get("objective")), config.search.cost == "usd", names)
+        return Terms(TITLES[config.task.objective], config.search.cost == "usd", names)
 
     @property
     def cost_unit(self) -> str:
@@ -74,7 +76,3 @@ def aligned(columns: Sequence[Column]) -> Iterator[str]:
         width = max(map(len, [title, *cells]))
         padded.append([cell.rjust(width) if figures else cell.ljust(width) for cell in (title, *cells)])
     return (f"  {'  '.join(row)}".rstrip() for row in zip(*padded, strict=True))
-
-
-def _named(objective: str | None) -> str:
-    return (objective or "accuracy").replace("macro_f1", "macro-F1").replace("_", " ")

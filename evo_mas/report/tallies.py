@@ -63,6 +63,25 @@ def operator_tallies(run: Run) -> list[OperatorTally]:
     return sorted(tallies, key=lambda tally: (-tally.ancestors, -tally.improved, tally.name))
 
 
+def as_decided(run: Run) -> list[ProposalRecord]:
+    """CEPO records a step's proposals as they were written, but judges them best first.
+
+    Each winner is the parent of those judged after it, which gives their order back.
+    """
+    if run.record.mode != "cepo":
+        return run.proposals
+    made_from = {(p.generation, p.child): p.parent for p in run.proposals if p.decision == "accepted"}
+
+    def place(proposal: ProposalRecord) -> tuple[int, int, bool]:
+        parent, earlier = proposal.parent, set()
+        while (proposal.generation, parent) in made_from and parent not in earlier:
+            earlier.add(parent)
+            parent = made_from[proposal.generation, parent]
+        return proposal.generation, len(earlier), proposal.decision == "accepted"
+
+    return sorted(run.proposals, key=place)
+
+
 def failure_tallies(run: Run) -> list[tuple[str, int, int]]:
     """Each kind of failure, with the dev answers and the teams that had it. The commonest comes first."""
     answers: Counter[str] = Counter()

@@ -1,28 +1,30 @@
 """A run, or one of its teams, as lines for a terminal."""
 
-import shlex
 from collections.abc import Iterator
 from textwrap import indent
 
-from evo_mas.diagnosis.wording import diagnosis_sentences
 from evo_mas.errors import InputError
-from evo_mas.phrases import count, usage_text
+from evo_mas.phrases import count, per_thousand, points, usage_text
+from evo_mas.report.advice import next_steps
+from evo_mas.report.agents import instructions, shape
+from evo_mas.report.commands import Commands
+from evo_mas.report.figures import span, team_figures
 from evo_mas.report.standings import Column, Terms, aligned, team_columns
 from evo_mas.report.wording import (
-    duties,
+    audited,
+    badges,
+    diagnosis_findings,
     effort,
     listed_teams,
     marks,
-    shape,
     step,
-    twins,
+    troubles,
     verdict_sentences,
     warnings,
 )
 from evo_mas.spelling import suggest
 from evo_mas.store.records import TeamRecord
 from evo_mas.store.run import Run
-from genomes.genome import Genome, PromptSet
 
 
 def find_team(run: Run, name: str) -> TeamRecord:
@@ -41,69 +43,76 @@ def run_lines(run: Run) -> Iterator[str]:
     headline, *evidence = verdict_sentences(run)
     yield headline
     yield from (f"  {sentence}" for sentence in evidence)
-    if run.front:
-        yield f"\nThe front, on {count(run.front[0].rows, 'dev row')}:"
+    if run.audit and run.audit.finalists:
+        yield f"\nThe audit, on {count(len(run.audit.row_ids), 'held-out row')}:"
+        yield from aligned(_audit_columns(run))
+    if teams := listed_teams(run):
+        rows = count(max(team.rows for team in teams), "dev row")
+        yield f"\nThe {'front' if run.audit else 'leaders so far'}, on {rows}:"
         yield from aligned(standing_columns(run))
-    if run.diagnosis:
+    if run.diagnosis and not run.audit:
         yield "\nDiagnosis before the run:"
-        yield from (f"  {sentence}" for sentence in diagnosis_sentences(run.diagnosis))
+        yield from (f"  {sentence}" for sentence in diagnosis_findings(run))
     yield f"\n{run.status.capitalize()}: {effort(run)}."
     if run.audit and run.record.reason:
         yield f"  {run.record.reason}"
     yield f"Spent {usage_text(run.spent)}."
     yield from (f"  {purpose}: {usage_text(usage)}" for purpose, usage in run.spend_by_purpose.items())
     yield from (f"Warning: {warning}" for warning in warnings(run))
-    folder, page = shlex.quote(str(run.folder)), run.folder / "report.html"
-    yield f"\nReport:    {page}" if page.exists() and run.audit else f"\nReport:    evo-mas report {folder}"
-    if run.front:
-        yield f"One team:  evo-mas show {folder} {(run.recommended or run.front[0]).id}"
-    if run.recommended:
-        yield f"Deploy:    evo-mas export {folder} --out teams"
+    commands, page = Commands.here(run), run.folder / "report.html"
+    yield f"\nReport:    {page if page.exists() and run.audit else commands.report()}"
+    if teams:
+        yield f"One team:  {commands.show()} {(run.recommended or teams[0]).id}"
+    for text, lines in next_steps(run, commands):
+        yield f"{text}{':' if lines else '.'}"
+        yield from (f"  {line}" for line in lines)
 
 
 def team_lines(run: Run, record: TeamRecord) -> Iterator[str]:
     labels = marks(run, record.id) + ["on the front"] * (record.id in run.record.front)
     yield f"Team {record.id}" + (f" ({', '.join(labels)})" if labels else "") + f": {shape(record.team)}"
-    partial = "" if record.complete else " (not all of them, so not comparable with the front)"
-    yield f"  Dev: {record.accuracy:.1%} on {count(record.rows, 'row')}{partial}"
-    for result in (run.audit.baseline, *run.audit.finalists) if run.audit else ():
-        if result.id == record.id:
-            yield f"  Audit: {result.accuracy:.1%} ({result.interval[0]:.1%} to {result.interval[1]:.1%})"
-            break
-    money = f", ${1000 * record.usd:,.3f} per 1,000" if record.usd else ""
-    yield f"  A question: {record.tokens:,.0f} tokens, {record.seconds:.2f} s{money}"
+    for label, value, note in team_figures(run, record):
+        yield f"  {label}: {value}" + f" ({note})" * bool(note)
     parents = f" from {' and '.join(record.parents)}" if record.parents else ""
     yield f"  Origin: {record.operator}{parents}, {step(run)} {record.generation}"
-    if record.unreadable:
-        yield f"  Replies with no readable answer: {record.unreadable:.1%}"
-    if record.failures:
-        yield "  Failures: " + ", ".join(f"{kind} {number}" for kind, number in record.failures.items())
-    if record.team.coordinator:
-        yield f"\nCoordinator prompt\n{_quoted(record.team.coordinator)}"
-    if isinstance(record.team, PromptSet):
-        yield from (f"\nPrompt {name}\n{_quoted(prompt)}" for name, prompt in record.team.prompts)
-    else:
-        yield from _agents(record.team)
-
-
-def _agents(team: Genome) -> Iterator[str]:
-    for names, node in twins(team):
-        agent = team.agents[node]
-        yield f"\n{names} ({duties(team, node)})"
-        if not agent.vote:
-            yield _quoted(agent.prompt) if agent.prompt else "  No prompt of its own."
-        for number, example in enumerate(agent.examples, 1):
+    if trouble := troubles(record):
+        yield f"  Failures: {trouble}"
+    for part in instructions(record.team, run.record.interface, getattr(record, "shares", {})):
+        yield f"\n{part.title}" + f" ({part.duties})" * bool(part.duties)
+        for label, text in part.texts:
+            yield from [f"  {label}"] * bool(label)
+            yield _quoted(text) if text else "  No prompt of its own."
+        for number, example in enumerate(part.examples, 1):
             yield f"  Example {number}"
             yield _quoted(example.input, "    > ")
             yield _quoted(example.output, "    < ")
 
 
+def standing_columns(run: Run) -> list[Column]:
+    teams = listed_teams(run)
+    notes = [", ".join(badges(run, team.id)) for team in teams]
+    return [*team_columns(teams, Terms.of(run)), Column("", notes)]
+
+
+def _audit_columns(run: Run) -> list[Column]:
+    results, terms, baseline = list(audited(run).values()), Terms.of(run), run.record.baseline
+    columns = [
+        Column("team", [team.id for team in results]),
+        Column(terms.objective, [f"{team.accuracy:.1%}" for team in results], True),
+        Column("interval", [span(team.interval) for team in results], True),
+        Column("points", [points(team.difference) * (team.id != baseline) for team in results], True),
+        Column("tokens", [f"{team.tokens:,.0f}" for team in results], True),
+    ]
+    if terms.by_money or any(team.usd for team in results):
+        columns.append(Column("per 1,000", [per_thousand(team.usd) for team in results], True))
+    verdicts = [
+        ("baseline" if team.id == baseline else team.verdict)
+        + ", recommended" * (team.id == run.record.recommended)
+        for team in results
+    ]
+    return [*columns, Column("verdict", verdicts)]
+
+
 def _quoted(text: str, margin: str = "  | ") -> str:
     """Every line gets the margin, so a prompt cannot pass for our own output."""
     return indent(text, margin, lambda _: True)
-
-
-def standing_columns(run: Run) -> list[Column]:
-    teams = listed_teams(run)
-    notes = [", ".join(marks(run, t.id) + ["off the front"] * (t.id not in run.record.front)) for t in teams]
-    return [*team_columns(teams, Terms.of(run)), Column("", notes)]

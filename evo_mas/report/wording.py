@@ -1,10 +1,11 @@
 """Where a run stands, in the same words for the terminal and the page."""
 
 from evo_mas.audit.wording import audit_sentences
+from evo_mas.diagnosis.wording import diagnosis_sentences
 from evo_mas.phrases import count
+from evo_mas.store.audit import FinalistAudit
 from evo_mas.store.records import TeamRecord
 from evo_mas.store.run import Run
-from genomes.genome import Candidate, Genome, PromptSet
 
 
 def verdict_sentences(run: Run) -> list[str]:
@@ -55,32 +56,27 @@ def marks(run: Run, team: str) -> list[str]:
     return [part for part, holder in parts.items() if holder == team]
 
 
-def shape(team: Candidate) -> str:
-    if isinstance(team, PromptSet):
-        return count(len(team.prompts), "prompt")
-    examples = sum(len(agent.examples) for agent in team.agents)
-    parts = [
-        count(len(team.callers), "agent"),
-        "a vote" * team.agents[-1].vote,
-        count(examples, "example") * bool(examples),
-    ]
-    return ", ".join(filter(None, parts))
+def badges(run: Run, team: str) -> list[str]:
+    return marks(run, team) + ["off the front"] * bool(run.audit and team not in run.record.front)
 
 
-def twins(team: Genome) -> list[tuple[str, int]]:
-    """Agents that differ only in name are told once: all their names, and the place of the first."""
-    groups: dict[object, list[int]] = {}
-    for node, agent in enumerate(team.agents):
-        groups.setdefault((agent, team.predecessors[node], team.successors[node]), []).append(node)
-    return [(", ".join(team.names[node] for node in nodes), nodes[0]) for nodes in groups.values()]
+def audited(run: Run) -> dict[str, FinalistAudit]:
+    """The finalists by id, and last the baseline."""
+    if not run.audit:
+        return {}
+    baseline = run.audit.baseline
+    return {team.id: team for team in run.audit.finalists if team.id != baseline.id} | {baseline.id: baseline}
 
 
-def duties(team: Genome, node: int) -> str:
-    agent, sources = team.agents[node], ", ".join(team.names[source] for source in team.predecessors[node])
-    facts = [
-        f"{'takes a majority vote of' if agent.vote else 'reads'} {sources or 'only the input'}",
-        f"model {agent.model}" * bool(agent.model),
-        "" if agent.sees is None else f"sees {', '.join(agent.sees) or 'no input field'}",
-        "gives the answer" * (node == team.decision),
-    ]
-    return "; ".join(filter(None, facts))
+def troubles(team: TeamRecord) -> str:
+    unreadable = [f"no readable answer in {team.unreadable:.1%} of replies"] * bool(team.unreadable)
+    return "; ".join([*unreadable, *(f"{kind}: {number}" for kind, number in team.failures.items())])
+
+
+def diagnosis_findings(run: Run) -> list[str]:
+    """Its advice was whether to search, which the audit has since settled."""
+    sentences = diagnosis_sentences(run.diagnosis) if run.diagnosis else []
+    if not run.audit:
+        return sentences
+    findings = [sentence for sentence in sentences if not sentence.startswith("Advice")]
+    return ["This came before the search, and the verdict replaces its advice.", *findings]

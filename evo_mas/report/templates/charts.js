@@ -16,6 +16,7 @@ function layout(x = {}, y = {}, more = {}) {
     plot_bgcolor: "transparent",
     margin: { l: 8, r: 8, t: 8, b: 8 },
     hovermode: "closest",
+    hoverdistance: 8,
     hoverlabel: { bgcolor: colour("panel"), bordercolor: colour("faint"), font: { color: colour("ink") } },
     legend: { orientation: "h", x: 0, y: 1.02, yanchor: "bottom" },
     xaxis: { ...axis, ...x },
@@ -25,27 +26,27 @@ function layout(x = {}, y = {}, more = {}) {
 }
 
 const titled = (text) => ({ title: { text, standoff: 10 } });
-const accuracyAxis = () => ({ ...titled("dev accuracy"), tickformat: ".0%" });
+const accuracyAxis = () => ({ ...titled(`dev ${run.objective}`), tickformat: ".0%" });
 
 function stepAxis() {
-  const last = run.generations.at(-1).index;
+  const last = run.generations.at(-1)?.index ?? 0;
   return { showgrid: false, tickformat: "d", ...(last < 6 && { dtick: 1 }) };
 }
 
-function caption(team) {
-  const cost = team.cost.toLocaleString("en", { maximumFractionDigits: team.cost < 10 ? 3 : 0 });
-  return [
-    `<b>${inert(team.id)}</b> ${(team.marks ?? []).join(", ")}`,
-    `${(100 * team.accuracy).toFixed(1)}% on ${team.rows} rows, ${cost} ${run.costUnit}`,
-    `${team.shape}; from ${inert(team.operator)}`,
-  ].join("<br>");
+const title = (team) => [team.id, ...(team.marks ?? [])].join(", ");
+
+function figures(team) {
+  const cost = team.cost.toLocaleString("en", team.cost < 100 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 });
+  return `${(100 * team.accuracy).toFixed(1)}% on ${team.rows} rows, ${cost} ${run.costUnit}`;
 }
+
+const caption = (team) => `<b>${inert(title(team))}</b><br>${figures(team)}<br>${team.shape}; from ${inert(team.operator)}`;
 
 function dots(name, group, x, marker, more = {}) {
   return {
     name,
     mode: "markers",
-    x: group.map((team) => team[x]),
+    x: group.map(x),
     y: group.map((team) => team.accuracy),
     customdata: group.map((team) => team.id),
     text: group.map(caption),
@@ -74,7 +75,7 @@ function population(x, current, withIntervals) {
     dots("off the front", rest.filter((team) => team.complete), x, crowd),
     dots("front", front, x, { color: colour("accent"), size: 12, line: rim }, bars(front, "accent")),
     dots("baseline", baseline, x, { color: colour("warm"), size: 13, symbol: "diamond", line: rim }, bars(baseline, "warm")),
-    dots("", [teams.get(current)], x, ring, { showlegend: false, hoverinfo: "skip" }),
+    dots("", [teams.get(current)].filter(Boolean), x, ring, { showlegend: false, hoverinfo: "skip", customdata: null }),
   ].filter((trace) => trace.x.length);
 }
 
@@ -82,11 +83,29 @@ function guide(x, y, line) {
   return { x, y, mode: "lines", line, hoverinfo: "skip", showlegend: false };
 }
 
+// A log scale has no zero, so teams that cost nothing get a place of their own at its left.
+function costAxis() {
+  const paid = run.teams.map((team) => team.cost).filter(Boolean).sort((a, b) => a - b);
+  const [least, most] = [paid[0], paid.at(-1)];
+  const free = paid.length < run.teams.length;
+  if (!paid.length) return [() => 0, { tickvals: [0] }, []];
+  if (most <= 4 * least) return [(team) => team.cost, {}, []];
+  const ticks = [];
+  for (let power = Math.floor(Math.log10(least)); 10 ** power <= 2 * most; power++) {
+    ticks.push(...(most > 300 * least ? [1] : [1, 2, 5]).map((digit) => Number(`${digit}e${power}`)));
+  }
+  const gap = (most / least) ** 0.08;
+  const zero = least / gap ** 2;
+  const tickvals = ticks.filter((tick) => tick > least / gap ** 0.5);
+  const ticktext = tickvals.map((tick) => tick.toLocaleString("en", { maximumSignificantDigits: 1 }));
+  const axis = { type: "log", tickvals: free ? [zero, ...tickvals] : tickvals, ticktext: free ? ["0", ...ticktext] : ticktext };
+  const line = { color: colour("faint"), width: 1, dash: "dash" };
+  const cut = { type: "line", x0: least / gap, x1: least / gap, yref: "paper", y0: 0, y1: 1, line };
+  return [(team) => team.cost || zero, axis, free ? [cut] : []];
+}
+
 function frontChart(current) {
-  const costs = run.teams.map((team) => team.cost);
-  const least = costs.reduce((a, b) => Math.min(a, b));
-  const most = costs.reduce((a, b) => Math.max(a, b));
-  const scale = least > 0 && most > 4 * least ? { type: "log", dtick: "D2", tickformat: ",~r" } : {};
+  const [place, scale, shapes] = costAxis();
   // The best accuracy that each cost buys. Teams that are on the front for their size lie under it.
   const stairs = [];
   for (const team of run.front.map((id) => teams.get(id)).sort((a, b) => a.cost - b.cost)) {
@@ -94,14 +113,14 @@ function frontChart(current) {
   }
   const line = { color: colour("accent"), width: 1.5, shape: "hv", dash: "dot" };
   const traces = [
-    guide(stairs.map((team) => team.cost), stairs.map((team) => team.accuracy), line),
-    ...population("cost", current, true),
+    guide(stairs.map(place), stairs.map((team) => team.accuracy), line),
+    ...population(place, current, true),
   ];
-  return [traces, layout({ ...titled(run.costUnit), ...scale }, accuracyAxis())];
+  return [traces, layout({ ...titled(run.costUnit), ...scale }, accuracyAxis(), { shapes })];
 }
 
 function lineageChart(current, step) {
-  const ancestors = new Set([current]);
+  const ancestors = new Set([current].filter((id) => teams.has(id)));
   const [x, y] = [[], []];
   for (const id of ancestors) {
     const child = teams.get(id);
@@ -111,7 +130,7 @@ function lineageChart(current, step) {
       y.push(parent.accuracy, child.accuracy, null);
     }
   }
-  const traces = [...population("generation", current, false), guide(x, y, { color: colour("good"), width: 2 })];
+  const traces = [...population((team) => team.generation, current, false), guide(x, y, { color: colour("good"), width: 2 })];
   return [traces, layout({ ...stepAxis(), ...titled(step) }, accuracyAxis())];
 }
 
@@ -136,18 +155,21 @@ function controlChart() {
   const generations = run.generations.filter((generation) => Object.keys(generation.control).length);
   const names = new Set(generations.flatMap((generation) => Object.keys(generation.control)));
   const shades = ["ink", "accent", "good", "warm", "violet", "faint"];
-  const traces = ["index", ...[...names].filter((name) => name.endsWith("_rate"))].map((name, place) => {
+  const traces = [...names].map((name, place) => {
     const read = (generation) => generation.control[name];
-    return series(inert(name.replaceAll("_", " ")), generations, read, shades[place % shades.length]);
+    const trace = series(inert(name.replaceAll("_", " ")), generations, read, shades[place % shades.length]);
+    // Only shares fit one scale. The legend brings in the rest.
+    const share = trace.y.every((value) => !(value < -1 || value > 1));
+    return { ...trace, visible: (share && place < shades.length) || "legendonly" };
   });
   const injected = run.generations.filter((generation) => generation.injection);
   const injections = {
-    ...series("diagnosis", injected, () => 1.04, "faint"),
+    ...series("intervention", injected, () => 1.04, "faint"),
     mode: "markers",
     marker: { symbol: "triangle-down", size: 8, color: colour("faint") },
     text: injected.map((generation) => inert(generation.injection)),
     hovertemplate: "%{text}",
   };
-  const y = { range: [0, 1.08], hoverformat: ".2f" };
+  const y = { rangemode: "tozero", hoverformat: ".2f" };
   return [[...traces, injections], layout(stepAxis(), y, { hovermode: "x unified" })];
 }

@@ -9,12 +9,14 @@ from evo_mas.database import open_database
 from evo_mas.store.run_store import RunStore
 from tests.support.runs import Trial
 
+WIDTHS = {"wide": 1280, "narrow": 360}
+
 
 @pytest.fixture(scope="package")
 def trial(tmp_path_factory):
     """A finished co-evolution run, with a diagnosis before it."""
     trial = Trial(tmp_path_factory.mktemp("coevolve"), "coevolve")
-    trial.configure(search={"generations": 4})
+    trial.configure(search={"generations": 4}, split={"train": 40, "dev": 30, "audit": 60})
     evo_mas.diagnose(trial.task, trial.out, transport=trial.service)
     trial.run(report=True)
     return trial
@@ -30,7 +32,7 @@ def rewritten(trial, tmp_path):
     """Makes a copy of the run with some of its records replaced."""
 
     def rewrite(*records):
-        folder = shutil.copytree(trial.out, tmp_path / "copy")
+        folder = shutil.copytree(trial.folder, tmp_path / "it's a $copy") / trial.out.name
         with open_database(folder, write=True) as database:
             RunStore(database).write(*records)
         return folder
@@ -51,18 +53,26 @@ def browser():
         yield playwright.chromium.launch(executable_path=program)
 
 
+@pytest.fixture(params=WIDTHS)
+def width(request):
+    """A test that uses this runs on a laptop and on a phone."""
+    return WIDTHS[request.param]
+
+
 @pytest.fixture
-def visit(browser):
+def visit(browser, request):
     """Opens a report. The test fails if the page asks for anything else, or logs anything."""
     complaints, pages = [], []
 
-    def open_page(path, **options):
+    def open_page(path, address="", **options):
+        if "width" in request.fixturenames:
+            options["viewport"] = {"width": request.getfixturevalue("width"), "height": 740}
         page = browser.new_page(offline=True, reduced_motion="reduce", **options)
         pages.append(page)
-        page.on("request", lambda request: request.url == path.as_uri() or complaints.append(request.url))
+        page.on("request", lambda asked: asked.url == path.as_uri() or complaints.append(asked.url))
         page.on("console", lambda message: complaints.append(message.text))
         page.on("pageerror", complaints.append)
-        page.goto(path.as_uri())
+        page.goto(path.as_uri() + address)
         return page
 
     yield open_page

@@ -1,4 +1,4 @@
-from dataclasses import replace
+from dataclasses import fields, replace
 from itertools import combinations
 
 import pytest
@@ -8,7 +8,7 @@ from evo_mas.report.charts import thinned
 from evo_mas.report.drawing import draw
 from evo_mas.report.tallies import failure_tallies, operator_tallies
 from evo_mas.store.records import ProposalRecord
-from genomes.genome import Agent, Genome, PromptSet
+from genomes.genome import Agent, Condition, Genome, Lesson, PromptSet, TemplateMessage
 from tests.support.spaces import POOL, cases, chain
 
 
@@ -40,6 +40,31 @@ def test_differences_from_a_parent():
     assert told(*(PromptSet((("x", "Same."), ("y", text))) for text in "12")) == ["Rewrote the prompt y."]
 
 
+def test_a_change_of_any_gene_is_told():
+    agent = Agent("b", retrieve=1)
+    genes = {
+        "prompt": "New.",
+        "examples": POOL[:1],
+        "model": "big",
+        "sees": (),
+        "vote": True,
+        "lessons": (Lesson("Be brief."),),
+        "lessons_shown": 2,
+        "retrieve": 3,
+        "excluded": ("7",),
+        "no_call": True,
+        "constrained": True,
+        "lists_labels": False,
+        "condition": Condition(0.8),
+        "tools": ("lookup",),
+        "template": (TemplateMessage("system", None),),
+    }
+    assert {*genes, "role", "stops_early"} == {field.name for field in fields(Agent)}
+    for gene, value in genes.items():
+        pair = (Genome.build([Agent("a"), one], [(0, 1)]) for one in (agent, replace(agent, **{gene: value})))
+        assert len(told(*pair)) == 1, gene
+
+
 def test_different_teams_always_show_a_difference():
     assert all(told(ours, theirs.with_coordinator(ours.coordinator)) for _, ours, theirs, _ in cases(60))
 
@@ -52,7 +77,7 @@ def test_an_edit_marks_words_and_lines():
     )
     assert edit("One.", "One.\nTwo.") == (("same", "One.\n"), ("added", "Two."))
     assert edit("Be the best.", "Check the sums.") == (
-        ("removed", "Be the best."),
+        ("removed", "Be the best.\n"),
         ("added", "Check the sums."),
     )
     (_, kept), added = edit("word " * 100, "word " * 100 + "\nMore.")
@@ -61,7 +86,7 @@ def test_an_edit_marks_words_and_lines():
 
 def test_boxes_stay_apart_and_inside_and_edges_point_down():
     for _, team, _, _ in cases(60):
-        drawing = draw(team)
+        drawing = draw(team, {team.names[0]: 0.5})
         boxes = drawing.boxes
         assert all(box.width / 2 <= box.x <= drawing.width - box.width / 2 for box in boxes)
         assert all(a.y != b.y or abs(a.x - b.x) > (a.width + b.width) / 2 for a, b in combinations(boxes, 2))
@@ -79,7 +104,7 @@ def test_a_long_history_is_thinned_and_keeps_its_ends():
 
 
 def test_tallies_by_hand(run):
-    def team(name, operator, parents=(), **fields):
+    def team(name, operator, parents=(), **more):
         clean = {
             "id": name,
             "operator": operator,
@@ -88,17 +113,17 @@ def test_tallies_by_hand(run):
             "unreadable": 0,
             "rows": 10,
         }
-        return name, run.selected.model_copy(update=clean | fields)
+        return name, run.selected.model_copy(update=clean | more)
 
     def proposal(operator, decision, score=None):
-        fields = {
+        values = {
             "operator": operator,
             "decision": decision,
             "score": score,
             "parent_score": 0.5,
             "tokens": 10,
         }
-        return ProposalRecord(index=0, generation=0, **fields)
+        return ProposalRecord(index=0, generation=0, **values)
 
     teams = [
         team("a", "baseline", failures={"empty": 2}, unreadable=0.3),

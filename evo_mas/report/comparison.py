@@ -1,0 +1,66 @@
+"""One team beside the baseline: what changed, and on which rows and classes that told."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from evo_mas.report.changes import Change, changes
+from evo_mas.report.wording import audited
+from evo_mas.store import rows
+from evo_mas.store.records import TeamRecord
+from evo_mas.store.run import Run
+from landscape.points import ROUNDING
+
+MATRIX_CLASSES = 14  # beyond that, only the commonest confusions are listed
+
+
+@dataclass(frozen=True)
+class Comparison:
+    team: TeamRecord  # the baseline itself, where the search found no other
+    changes: list[Change]
+    moved: dict[str, tuple[int, int, int]]  # by split: rows fixed, broken and in all
+    fixed: list[rows.Change]  # on dev; the page shows no audit row
+    broken: list[rows.Change]
+
+
+@dataclass(frozen=True)
+class Confusion:
+    answers: list[str]  # the matrix's columns, "" for no answer; empty if it would be too large
+    commonest: list[tuple[str, str, int]]  # gold, answer and rows
+
+
+def compare(run: Run) -> Comparison | None:
+    """The recommended team or, where that is the baseline, the one that the search chose."""
+    baseline = run.teams.get(run.record.baseline)
+    team = next((t for t in (run.recommended, run.selected) if t and t is not baseline), None)
+    if not baseline or not team:
+        return Comparison(baseline, [], {}, [], []) if baseline and run.audit else None
+    results = audited(run)
+    scores = {"dev": (baseline.scores, team.scores)}
+    if team.id in results:
+        scores = {
+            "audit": (getattr(results[baseline.id], "scores", []), getattr(results[team.id], "scores", []))
+        } | scores
+    moved = {
+        split: _moved(before, after)
+        for split, (before, after) in scores.items()
+        if len(before) == len(after) > 0
+    }
+    fixed, broken = rows.changed_rows(run, team.id, baseline.id)
+    if (fixed or broken) and "dev" in moved:  # a score may be a mean of samples; count what is listed
+        moved["dev"] = len(fixed), len(broken), moved["dev"][2]
+    return Comparison(team, changes(baseline.team, team.team), moved, fixed, broken)
+
+
+def confusion(matrix: Mapping[str, Mapping[str, int]]) -> Confusion:
+    answers = list(
+        dict.fromkeys([*matrix, *sorted({a for row in matrix.values() for a in row}, reverse=True)])
+    )
+    wrong = Counter({(gold, a): n for gold, row in matrix.items() for a, n in row.items() if a != gold})
+    commonest = [(gold, answer, number) for (gold, answer), number in wrong.most_common(MATRIX_CLASSES)]
+    return Confusion(answers if len(answers) <= MATRIX_CLASSES else [], commonest)
+
+
+def _moved(before: list[float], after: list[float]) -> tuple[int, int, int]:
+    gains = [new - old for old, new in zip(before, after, strict=True)]
+    return sum(gain > ROUNDING for gain in gains), sum(gain < -ROUNDING for gain in gains), len(gains)

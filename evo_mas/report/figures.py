@@ -1,0 +1,44 @@
+"""One team's figures, the same for the terminal and the page."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from evo_mas.phrases import count, per_thousand, points
+from evo_mas.report.standings import Terms
+from evo_mas.report.wording import audited
+from evo_mas.store.records import TeamRecord
+from evo_mas.store.run import Run
+
+
+class Figure(NamedTuple):
+    label: str
+    value: str
+    note: str = ""
+
+
+def span(interval: tuple[float, float]) -> str:
+    return f"{interval[0]:.1%} to {interval[1]:.1%}"
+
+
+def team_figures(run: Run, team: TeamRecord, interval: tuple[float, float] | None = None) -> list[Figure]:
+    objective, figures = Terms.of(run).objective, []
+    if result := audited(run).get(team.id):
+        note = span(result.interval)
+        if team.id != run.record.baseline:
+            note += f"; {points(result.difference)} points, {result.verdict}"
+        figures.append(Figure(f"Audit {objective}", f"{result.accuracy:.1%}", note))
+    notes = [
+        span(interval) if interval else "",
+        count(team.rows, "row") + " over two samples" * team.rescored,
+        "too few to compare with the front" * (not team.complete),
+        "not audited" * bool(run.audit and team.complete and not result),
+    ]
+    figures.append(Figure(f"Dev {objective}", f"{team.accuracy:.1%}", "; ".join(filter(None, notes))))
+    costs: list[tuple[str, Callable[[float], str], float, float | None]]
+    costs = [("Tokens a question", "{:,.0f}".format, team.tokens, getattr(team, "p95_tokens", None))]
+    if team.usd:
+        costs.append(("Per 1,000 questions", per_thousand, team.usd, getattr(team, "p95_usd", None)))
+    costs.append(("Median latency", "{:.2f} s".format, team.seconds, getattr(team, "p95_seconds", None)))
+    for label, written, usual, high in costs:
+        figures.append(Figure(label, written(usual), f"95th percentile {written(high)}" if high else ""))
+    return figures
