@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from genomes.bounded_json import MAX_BYTES
+from genomes.distance import distance
 from genomes.document import json_schema
 from genomes.file import (
     GenomeFile,
@@ -18,12 +19,13 @@ from genomes.file import (
     read_genome_file,
     render_genome_file,
 )
-from genomes.genome import Agent, Genome, GenomeError, WorkedExample
+from genomes.genome import Agent, Condition, Genome, GenomeError, Lesson, WorkedExample
 from genomes.interface import Decoding, TaskInterface
 from genomes.mermaid import mermaid
 
 ROOT = Path(__file__).parents[2]
 FIXTURE = ROOT / "tests/fixtures/genome-v1.json"
+FIXTURE_2 = FIXTURE.with_name("genome-v2.json")
 PAIR = [{"role": "solver"}, {"role": "checker"}]
 
 
@@ -39,6 +41,51 @@ def test_the_stored_file_opens_whole():
     assert file.genome.complexity == 7
     assert file.measured.audit.interval == (0.8, 0.91)
     assert file.models == {"small": Decoding(0.0, 16, {"top_p": 0.9}), "large": Decoding(None, 512)}
+
+
+def test_the_stored_file_of_version_2_opens_whole_and_is_written_the_same():
+    file = read_genome_file(FIXTURE_2)
+    assert render_genome_file(file) == FIXTURE_2.read_bytes()
+    jsonschema.validate(json.loads(FIXTURE_2.read_bytes()), json_schema())
+    assert "-.->" in mermaid(file.genome) and "no model call" in mermaid(file.genome)
+
+
+def test_only_version_1_has_a_cap_where_it_names_none():
+    caps = [parse(version=n, agents=PAIR[:1], models={"m": {}}).models["m"].max_tokens for n in (1, 2)]
+    assert caps == [2048, None]
+
+
+def test_a_changed_lesson_or_prompt_line_changes_that_line_and_the_id():
+    def lines(prompt, lesson):
+        agent = Agent("solver", f"First.\n{prompt}\nLast.", lessons=(Lesson(lesson, (lesson,)), Lesson("Kept.")))
+        return set(render_genome_file(GenomeFile(Genome.build([agent]))).splitlines())
+
+    assert len(lines("a", "b") - lines("c", "b")) == len(lines("a", "b") - lines("a", "c")) == 2
+
+
+@pytest.mark.parametrize(
+    ("genes", "cause"),
+    [
+        ({"no_call": True}, "must retrieve"),
+        ({"condition": {}}, "no predecessor"),
+        ({"stops_early": True}, "for a vote"),
+        ({"template": [{"role": "user", "content": "x"}]}, "without content"),
+        ({"lessons": [{"text": "x", "row": "y"}]}, "unknown key"),
+        ({"prompt": ["a", 1]}, "prompt"),
+    ],
+)
+def test_a_gene_that_cannot_work_is_named(genes, cause):
+    with pytest.raises(GenomeError, match=cause):
+        parse(agents=[{"role": "solver", **genes}])
+
+
+def test_every_gene_changes_the_id_and_the_distance():
+    genes = {"retrieve": 2, "constrained": True, "lists_labels": False, "lessons_shown": 1, "tools": ("t",)}
+    genes |= {"lessons": (Lesson("Rule."),), "condition": Condition()}
+    agents = [Agent("b"), *(Agent("b", **{gene: value}) for gene, value in genes.items())]
+    teams = [Genome.build([Agent("a"), agent], [(0, 1)]) for agent in agents]
+    assert len({team.id for team in teams}) == len(teams)
+    assert all(distance(teams[0], team) > 0 for team in teams[1:])
 
 
 def test_the_published_schema_is_current_and_fits_the_files():

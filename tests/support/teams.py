@@ -2,6 +2,7 @@
 
 import asyncio
 import csv
+import json
 import os
 import subprocess
 import sys
@@ -13,7 +14,7 @@ from evo_mas.tasks.metrics.registry import make_metric
 from genomes.file import GenomeFile, write_genome_file
 from genomes.genome import Agent, Genome, WorkedExample
 from genomes.interface import Decoding, TaskInterface
-from tests.support.endpoint import last_message
+from tests.support.endpoint import completion, last_message
 
 LABELS = ("billing", "delivery")
 INTERFACE = TaskInterface(
@@ -103,3 +104,12 @@ async def until(condition):
     async with asyncio.timeout(60):
         while not condition():
             await asyncio.sleep(0.01)
+
+
+def tool_calls(*calls, **extra):
+    """A completion that calls these (name, arguments) pairs."""
+    entries = [
+        {"id": f"call_{n}", "type": "function", "function": {"name": name, "arguments": json.dumps(arguments)}}
+        for n, (name, arguments) in enumerate(calls)
+    ]
+    return completion(None, finish="tool_calls", tool_calls=entries, **extra)
