@@ -42,4 +42,6 @@ if __name__ == "__main__":
         writer.writerow(["video", "question", "answer"])
         for video in range(VIDEOS):
             for clip in random.Random(-video).sample(clips(video), 2):
-                writer.writerow([video, f"What colour is the door while they discuss {clip.topic}?", clip.colour])
+                writer.writerow(
+                    [video, f"What colour is the door while they discuss {clip.topic}?", clip.colour]
+                )

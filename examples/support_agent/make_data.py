@@ -8,7 +8,10 @@ from tools import lookup_order
 
 CUSTOMERS = ["Ada", "Bo", "Chidi", "Dana", "Emre", "Fen"]
 WISHES = [
-    (["Please stop order {}.", "I no longer want {}."], {"packing": "cancel", "shipped": "return", "delivered": "return"}),
+    (
+        ["Please stop order {}.", "I no longer want {}."],
+        {"packing": "cancel", "shipped": "return", "delivered": "return"},
+    ),
     (["Where is order {}?", "Still waiting for {}."], {"packing": "track", "shipped": "track"}),
 ]
 

@@ -57,7 +57,9 @@ def test_only_version_1_has_a_cap_where_it_names_none():
 
 def test_a_changed_lesson_or_prompt_line_changes_that_line_and_the_id():
     def lines(prompt, lesson):
-        agent = Agent("solver", f"First.\n{prompt}\nLast.", lessons=(Lesson(lesson, (lesson,)), Lesson("Kept.")))
+        agent = Agent(
+            "solver", f"First.\n{prompt}\nLast.", lessons=(Lesson(lesson, (lesson,)), Lesson("Kept."))
+        )
         return set(render_genome_file(GenomeFile(Genome.build([agent]))).splitlines())
 
     assert len(lines("a", "b") - lines("c", "b")) == len(lines("a", "b") - lines("a", "c")) == 2

@@ -109,7 +109,11 @@ async def until(condition):
 def tool_calls(*calls, **extra):
     """A completion that calls these (name, arguments) pairs."""
     entries = [
-        {"id": f"call_{n}", "type": "function", "function": {"name": name, "arguments": json.dumps(arguments)}}
+        {
+            "id": f"call_{n}",
+            "type": "function",
+            "function": {"name": name, "arguments": json.dumps(arguments)},
+        }
         for n, (name, arguments) in enumerate(calls)
     ]
     return completion(None, finish="tool_calls", tool_calls=entries, **extra)

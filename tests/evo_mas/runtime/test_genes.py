@@ -45,7 +45,9 @@ def contents(request):
 
 
 def test_retrieved_rows_come_after_the_fixed_text_and_the_nearest_last():
-    genome = alone(retrieve=2, lessons=(Lesson("Boxes are delivery."),), examples=(WorkedExample("Hi", "billing"),))
+    genome = alone(
+        retrieve=2, lessons=(Lesson("Boxes are delivery."),), examples=(WorkedExample("Hi", "billing"),)
+    )
     trace, (request,) = run(genome, {"": "delivery"})
     assert contents(request) == [
         f"Route it.\n\nRules:\n- Boxes are delivery.\n\n{INTERFACE.answer_format}",
@@ -112,7 +114,9 @@ def test_an_object_that_breaks_the_schema_is_unreadable(reply, calls):
 )
 def test_a_cascade_asks_the_last_model_only_in_doubt_and_each_as_if_alone(second, asked):
     agents = [Agent("solver", "Route it.", model=model) for model in ("a", "b", "large")]
-    genome = Genome.build([*agents[:2], replace(agents[2], role="expert", condition=Condition(0.7, False))], [(0, 2), (1, 2)])
+    genome = Genome.build(
+        [*agents[:2], replace(agents[2], role="expert", condition=Condition(0.7, False))], [(0, 2), (1, 2)]
+    )
     replies = {"a": "delivery", "b": second, "large": "billing"}
     trace, requests = run(genome, replies, sample="s")
     assert (trace.step("expert") is not None) == asked and trace.calls == 2 + asked

@@ -41,7 +41,11 @@ def test_placeholders_are_names_in_double_braces_and_json_is_none():
         ([{"role": "system", "content": "{{plan}} {{message}}"}], [("system", r"{{message}} Hi \1 {x}")], []),
         (
             CHAT,
-            [("system", "The plan is {{message}}."), ("user", "Message: Hello"), ("assistant", '{"a": {"b": 1}}')],
+            [
+                ("system", "The plan is {{message}}."),
+                ("user", "Message: Hello"),
+                ("assistant", '{"a": {"b": 1}}'),
+            ],
             [("user", r"Message: Hi \1 {x}")],
         ),
     ],

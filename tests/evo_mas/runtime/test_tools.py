@@ -75,7 +75,8 @@ def test_a_function_s_schema_comes_from_its_signature_and_docstring():
 
 
 @pytest.mark.parametrize(
-    "section", [":param int a: The first.\n:returns: It.", "Parameters\n----------\na : int\n    The first.\nb : int"]
+    "section",
+    [":param int a: The first.\n:returns: It.", "Parameters\n----------\na : int\n    The first.\nb : int"],
 )
 def test_sphinx_and_numpy_docstrings_are_read_too(section):
     def add(a: int): ...
@@ -115,7 +116,15 @@ def test_whatever_goes_wrong_in_a_call_is_told_to_the_model():
     box = Toolbox([raises, hangs, exits, floods, lookup, hidden], timeout=1)
     trace, _ = run(box, *((name, {}) for name in (*names, "hidden")), ("lookup", [7]), names=names)
     release.set()
-    expected = ["no such order", "no result within", "exited", "cut]", "order: Missing", "tools are", "JSON object"]
+    expected = [
+        "no such order",
+        "no result within",
+        "exited",
+        "cut]",
+        "order: Missing",
+        "tools are",
+        "JSON object",
+    ]
     assert all(part in result for part, result in zip(expected, results(trace), strict=True))
     assert trace.reply == "delivery" and len(results(trace)[3].encode()) < 2 * LONGEST_RESULT
 
@@ -148,7 +157,9 @@ def test_an_outage_pauses_and_only_calls_that_finished_are_not_repeated(tmp_path
 def test_a_tool_is_offered_as_it_was_measured_and_must_be_bound():
     interface = replace(INTERFACE, tools=(ToolSpec("lookup", "As measured."),))
     _, (request,) = run(Toolbox([lookup]), rounds=0, interface=interface)
-    assert request.tools == ({"type": "function", "function": {"name": "lookup", "description": "As measured."}},)
+    assert request.tools == (
+        {"type": "function", "function": {"name": "lookup", "description": "As measured."}},
+    )
     with pytest.raises(InputError, match="'refund', which is not bound"):
         run(Toolbox([lookup]), names=("refund",))
 
@@ -158,7 +169,12 @@ def test_a_function_that_cannot_be_a_tool_is_named():
 
     def positional(*values): ...
 
-    mistakes = {"two tools": [lookup, lookup], "JSON": [opaque], "by name": [positional], "a name": [lambda: 1]}
+    mistakes = {
+        "two tools": [lookup, lookup],
+        "JSON": [opaque],
+        "by name": [positional],
+        "a name": [lambda: 1],
+    }
     for cause, sources in mistakes.items():
         with pytest.raises(InputError, match=cause):
             Toolbox(sources)
