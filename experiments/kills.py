@@ -27,8 +27,10 @@ SPLIT = {"train": 30, "dev": 40, "audit": 40}
 def result_of(run: Run) -> dict[str, Any]:
     """All that a run decided and measured, without its clock times and its bill."""
     return {
-        "record": run.record.model_dump(exclude={"settings"}),
-        "teams": {id_: team.model_dump(exclude={"seconds"}) for id_, team in run.teams.items()},
+        "record": run.record.model_dump(exclude={"settings", "task_file"}),
+        "teams": {
+            id_: team.model_dump(exclude={"seconds", "p95_seconds"}) for id_, team in run.teams.items()
+        },
         "generations": run.generations,
         "proposals": run.proposals,
         "audits": run.audits,

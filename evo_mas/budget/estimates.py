@@ -26,14 +26,16 @@ def team_usage(team: Candidate, config: Config, task: Task, reply_tokens: int) -
     if isinstance(team, Genome):
         texts = [m["content"] for node in team.callers for m in opening(team, node, task.interface)]
         calls, handovers = len(team.callers), len(team.edges)
+        shown = sum(team.agents[node].retrieve for node in team.callers)
     else:
         texts = [team.coordinator + prompt for _, prompt in team.prompts]
         calls, handovers = len(texts), len(texts) - 1
+        shown = 0
     written = min(reply_tokens, model.output_cap)
     read = sum(len(text) / CHARS_A_TOKEN + TOKENS_A_MESSAGE for text in texts)
-    read += calls * (question + TOKENS_A_MESSAGE) + handovers * written
+    read += (calls + shown) * (question + TOKENS_A_MESSAGE) + handovers * written
     usage = Usage(calls, read + calls * written, model.usd(read, calls * written))
-    if config.task.metric != "judge":
+    if "judge" not in config.task.metrics:
         return usage
     judged = JUDGE_PROMPT + question + 2 * written  # the reply and the reference
     return usage + Usage(1, judged + VERDICT, config.judge.usd(judged, VERDICT))

@@ -35,7 +35,8 @@ class Meter:
         if self._go:
             await self._go.wait()
         reply = await self._call(request)
-        self.used[reply.key] = (reply.prompt_tokens + reply.completion_tokens, reply.usd)
+        billed = reply.failure != "overflow"
+        self.used[reply.key] = (billed * (reply.prompt_tokens + reply.completion_tokens), billed * reply.usd)
         return reply
 
     @property

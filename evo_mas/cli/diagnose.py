@@ -7,7 +7,7 @@ import typer
 
 from evo_mas.cli.options import Json
 from evo_mas.cli.output import note, plain, print_json
-from evo_mas.cli.stopping import pausing
+from evo_mas.cli.stopping import interrupt_on_sigterm, pausing
 
 if TYPE_CHECKING:
     from evo_mas.store.diagnosis import GridRecord, HeadroomRecord
@@ -25,6 +25,7 @@ def diagnose(
     from evo_mas.runs import diagnose as diagnosing
     from evo_mas.runs.run import INTERRUPTED
 
+    interrupt_on_sigterm()
     with pausing(INTERRUPTED):
         found = diagnosing.diagnose(task, out, progress=note)
     for warning in found.warnings:

@@ -9,6 +9,8 @@ from evo_mas.errors import Paused
 
 def interrupt_on_sigterm() -> None:
     """Schedulers and containers stop a job with SIGTERM; it should end as it does on Ctrl-C."""
+    if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:  # as in a script's background job
+        signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
 
 

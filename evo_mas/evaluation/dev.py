@@ -50,7 +50,9 @@ class DevScorer:
         if not wanted:
             return known
         outcomes = self._filled(wanted, await self.evaluate(known.team, wanted, call=call))
-        return replace(known, scoring=self.baseline.scoring).extended(outcomes)
+        return replace(known, scoring=self.baseline.scoring, objective=self.baseline.objective).extended(
+            outcomes
+        )
 
     async def rescore(self, known: Evaluated[Kind]) -> Evaluated[Kind]:
         outcomes = await self.evaluate(known.team, self.rows, sample="rescore")
@@ -75,9 +77,10 @@ async def score_baseline(
     outcomes = await evaluator.evaluate(team, rows, call=meter)
     if not outcomes:
         raise InputError(ALL_REJECTED)
-    baseline, answered = Evaluated(team).extended(outcomes), {outcome.row for outcome in outcomes}
+    baseline = Evaluated(team, objective=evaluator.task.objective).extended(outcomes)
+    answered = {outcome.row for outcome in outcomes}
     if judged:  # all that was used beyond the team's own calls was the judge's
-        more = meter.usage * (1 / len(outcomes)) - baseline.usage
+        more = meter.usage * (1 / len(outcomes)) - baseline.row_cost
         scoring = Usage(max(1.0, more.calls), max(0.0, more.tokens), max(0.0, more.usd))
         baseline = replace(baseline, scoring=scoring)
     return baseline, [row for row in rows if row.id in answered]

@@ -6,6 +6,7 @@ from typing import Protocol
 from evo_mas.errors import RequestRejected
 from evo_mas.models.call import Caller
 from evo_mas.runtime.team import Team
+from evo_mas.runtime.tools.toolbox import Toolbox
 from evo_mas.sync import gather
 from evo_mas.tasks.rows import Row
 from evo_mas.tasks.task import Task
@@ -28,11 +29,17 @@ class ScoreBook(Protocol):
 
 class Evaluator:
     def __init__(
-        self, task: Task, call: Caller, system: System | None = None, scores: ScoreBook | None = None
+        self,
+        task: Task,
+        call: Caller,
+        system: System | None = None,
+        scores: ScoreBook | None = None,
+        tools: Toolbox | None = None,
     ) -> None:
         self.task = task
         self._call = call
         self._system = system
+        self._tools = tools
         self._scores = scores if task.metric.slow else None
 
     async def evaluate(
@@ -46,7 +53,7 @@ class Evaluator:
     ) -> list[Outcome]:
         """Outcomes in row order. Rows that the service rejects are left out."""
         caller = call or self._call
-        team = Team(candidate, self.task.interface) if isinstance(candidate, Genome) else None
+        team = self._team(candidate) if isinstance(candidate, Genome) else None
         outcomes: dict[int, Outcome] = {}
         waiting = enumerate(rows)
 
@@ -71,6 +78,9 @@ class Evaluator:
 
     def outcome(self, row: Row, trace: Trace, score: Score) -> Outcome:
         return Outcome(row.id, row.question.text(), self.task.metric.gold_text(row), trace, score)
+
+    def _team(self, genome: Genome) -> Team:
+        return Team(genome, self.task.interface, self.task.pool if genome.needs_pool else None, self._tools)
 
     async def _score(self, trace: Trace, row: Row, call: Caller) -> Score:
         if trace.failure:

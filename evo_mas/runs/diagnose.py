@@ -44,7 +44,8 @@ async def adiagnose(
     system = find_system(system, config)
     context = prepare(config, system)
     size = choose_size(context)
-    with open_database(folder, write=True) as database:
+    with context.tools, open_database(folder, write=True) as database:
+        context.tools.store_in(database)
         store, calls = RunStore(database), CallStore(database)
         before = calls.spent()
         cap = on_top_of(size.budget, before, calls.ledger.seconds)
@@ -52,7 +53,11 @@ async def adiagnose(
             planner = Planner(gateway, config.model[0], size.budget.model_dump(), Usage(), PURPOSE)
             planner.unit, planner.began = size.unit, gateway.seconds
             evaluator = Evaluator(
-                context.task, planner.meter, prepare_system(system, config, database, gateway), store
+                context.task,
+                planner.meter,
+                prepare_system(system, config, database, gateway),
+                store,
+                context.tools,
             )
             diagnosis = await examine(context, size, evaluator, planner, progress or (lambda _: None))
         diagnosis.spent = calls.spent() - before

@@ -1,6 +1,7 @@
 """`evo_mas.run`: search, audit and report, or go on where an earlier call stopped."""
 
 import asyncio
+import os
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +16,9 @@ from evo_mas.evaluation.evaluator import Evaluator
 from evo_mas.models.call_store import CallStore
 from evo_mas.models.gateway import Gateway
 from evo_mas.models.replicas import Transport
+from evo_mas.report.notebook import open_run
 from evo_mas.runs.estimate import check_budget
+from evo_mas.runs.following import following
 from evo_mas.runs.setup import changes, new_record, prepare
 from evo_mas.runs.stage import run_stage
 from evo_mas.runs.stages import next_stage
@@ -24,7 +27,8 @@ from evo_mas.runtime.system.system import System
 from evo_mas.search.context import SearchContext
 from evo_mas.search.journal import Journal, Watcher
 from evo_mas.store.records import GenerationRecord, RunRecord, StageRecord
-from evo_mas.store.run import Run, open_run
+from evo_mas.store.rows import RowBook
+from evo_mas.store.run import Run
 from evo_mas.store.run_store import RunStore
 from evo_mas.sync import run_sync
 
@@ -46,7 +50,7 @@ async def arun(
     out: str | Path | None = None,
     *,
     system: System | None = None,
-    progress: Watcher | None = None,
+    progress: Watcher | bool | None = True,
     transport: Transport | None = None,
     report: bool = True,
 ) -> Run:
@@ -56,12 +60,17 @@ async def arun(
     system = find_system(system, config)
     context = prepare(config, system)
     check_budget(context)
-    with open_database(folder, write=True) as database:
-        await advance(context, database, system, progress, transport)
-    if report:
-        from evo_mas.report.page import write_report
+    task_file = os.path.relpath(Path(task).expanduser(), folder) if isinstance(task, str | Path) else ""
+    with (
+        context.tools,
+        open_database(folder, write=True) as database,
+        following(config, folder, progress) as watcher,
+    ):
+        await advance(context, database, system, watcher, transport, task_file=task_file)
+        if report:
+            from evo_mas.report.page import write_report
 
-        write_report(folder)
+            write_report(folder)
     return open_run(folder)
 
 
@@ -72,10 +81,14 @@ async def advance(
     progress: Watcher | None,
     transport: Transport | None,
     models: Mapping[str, ModelSettings] | None = None,
+    task_file: str = "",
 ) -> None:
     """A study's cell gives `models` with its share of their concurrency, which leaves the plan as it is."""
     config, store, calls = context.config, RunStore(database), CallStore(database)
     record = _record(store, new_record(context))
+    record.task_file, book = task_file, RowBook(database)
+    context.tools.store_in(database)
+    book.keep_pool(context.task.pool.examples)
     while stage := next_stage(store, record, config, calls.spent()):
         record.status, record.reason, record.recommended = "running", "", ""
         store.write(record, stage)
@@ -83,12 +96,12 @@ async def advance(
         try:
             async with gateway:
                 runner = prepare_system(system, config, database, gateway)
-                evaluator = Evaluator(context.task, gateway.call, runner, store)
+                evaluator = Evaluator(context.task, gateway.call, runner, store, context.tools)
                 planner = Planner(gateway, config.model[0], config.budget.model_dump(), stage.spent_before)
                 journal = Journal(store, gateway, planner, record, stage, progress)
                 if not gateway.replay_only and not calls.spend_by_purpose().get("search"):
                     await gateway.check()
-                await run_stage(replace(context, stage=stage.index), planner, evaluator, journal, store)
+                await run_stage(replace(context, stage=stage.index), planner, evaluator, journal, store, book)
         except (Paused, InputError, asyncio.CancelledError) as stop:
             cancelled = isinstance(stop, asyncio.CancelledError)
             # Only the status: the record in memory may be ahead of the teams that were written.

@@ -1,6 +1,7 @@
 """Loads and checks a run's inputs, before any money is spent."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from importlib.metadata import version
 from platform import python_version
 from typing import Any
@@ -11,6 +12,7 @@ from evo_mas.config.task_file import Config
 from evo_mas.deploy.teams import resolve_teams
 from evo_mas.errors import InputError
 from evo_mas.runtime.system.system import System
+from evo_mas.runtime.tools.toolbox import Toolbox
 from evo_mas.search.cepo.inputs import check_inputs, load_guidance
 from evo_mas.search.coevolve.paper import own_operators
 from evo_mas.search.constraints import make_rules
@@ -18,14 +20,23 @@ from evo_mas.search.context import SearchContext
 from evo_mas.store.records import RunRecord
 from evo_mas.tasks.task import Task, load_task
 from genomes.file import GenomeFile, check_fields
-from genomes.genome import Agent, Candidate, Genome
+from genomes.genome import Candidate, Genome
 from genomes.interface import TaskInterface
 from genomes.named import named_team
+from genomes.template import baseline_agent
 from operators.admissibility import strip_keep
 
 # How a model is reached says nothing of its replies, may hold a secret, and may change between resumes.
 CONNECTION = {"base_url", "api_key_env", "headers_env", "query", "timeout", "concurrency"}
-MAY_CHANGE = ("budget", "diagnose", "search.generations", "task.data", "task.prompt", "search.start")
+MAY_CHANGE = (
+    "budget",
+    "diagnose",
+    "tracking",
+    "search.generations",
+    "task.data",
+    "task.prompt",
+    "search.start",
+)
 
 
 def prepare(config: Config, system: System | None = None) -> SearchContext:
@@ -36,6 +47,8 @@ def prepare(config: Config, system: System | None = None) -> SearchContext:
     inherited = frozenset(row for file in earlier for row in file.provenance.rows)
     task = load_task(config.task, config.folder, seen=inherited)
     task.metric.check()
+    tools = Toolbox(config.task.tools, config.folder)
+    task = replace(task, interface=replace(task.interface, tools=tools.specs))
     own_operators(config)
     load_guidance(config)
     # Named teams depend on the task, which depends on the rows that the other teams have seen.
@@ -44,11 +57,13 @@ def prepare(config: Config, system: System | None = None) -> SearchContext:
     if system:
         starts = [system.baseline]
     elif not starts or task.prompt is not None:
-        starts.insert(0, _one_agent(task))
+        starts.insert(0, _one_agent(config, task))
     rules = make_rules(config, task, starts[0], starts[1:], system.keep if system else ())
     if search.mode == "cepo" or search.polish:
         check_inputs(config, starts[-1] if search.mode == "cepo" else None, rules)
-    return SearchContext(config, task, tuple({team.id: team for team in starts}.values()), rules, inherited)
+    return SearchContext(
+        config, task, tuple({team.id: team for team in starts}.values()), rules, inherited, tools
+    )
 
 
 def new_record(context: SearchContext) -> RunRecord:
@@ -79,11 +94,18 @@ def changes(stored: RunRecord, current: RunRecord) -> list[str]:
     return settings if same_data else ["the data", *settings]
 
 
-def _one_agent(task: Task) -> Genome:
-    team = named_team("zero-shot", task.interface.description, task.interface)
+def _one_agent(config: Config, task: Task) -> Genome:
+    """The user's prompt as it is run today, or else the plainest team that the task allows."""
+    interface = task.interface
+    (agent,) = named_team("zero-shot", interface.description, interface).agents
+    tools = tuple(spec.name for spec in interface.tools)
     if task.prompt is None:
-        return team
-    return Genome.build([Agent(team.agents[0].role, strip_keep(task.prompt))])
+        constrained = interface.constrainable and not tools and config.search.uses("constrained_answers")
+        return Genome.build([replace(agent, constrained=constrained, tools=tools)])
+    messages = [message | {"content": strip_keep(message["content"])} for message in task.prompt_messages]
+    verbatim = bool(tools) or any(row.question.history for row in task.train)
+    own = baseline_agent(agent.role, strip_keep(task.prompt), messages, interface.fields, verbatim=verbatim)
+    return Genome.build([replace(own, tools=tools)])
 
 
 def _start(file: GenomeFile, config: Config, task: Task) -> Genome:
@@ -95,6 +117,8 @@ def _start(file: GenomeFile, config: Config, task: Task) -> Genome:
                 f"a start team's {agent.role} runs on {agent.model!r}, which [model] does not list; "
                 f'add it, or set search.remap = {{ "{agent.model}" = "{names[0]}" }}'
             )
+    if missing := set(file.genome.tools) - {spec.name for spec in task.interface.tools}:
+        raise InputError(f"a start team calls the tool {min(missing)!r}, which [task] tools does not name")
     if config.search.max_depth and file.genome.depth > config.search.max_depth:
         raise InputError(f"a start team has depth {file.genome.depth}, which is over search.max_depth")
     return file.genome

@@ -19,6 +19,7 @@ from evo_mas.search.optimizer_model import OptimizerModel
 from evo_mas.search.reserve import Reserve
 from evo_mas.store.audit import AuditRecord
 from evo_mas.store.records import Plan, ProposalRecord
+from evo_mas.store.rows import RowBook
 from evo_mas.store.run_store import RunStore
 from evo_mas.sync import gather
 from evo_mas.usage import Usage
@@ -28,7 +29,12 @@ POLISH_SHARE = 0.25
 
 
 async def run_stage(
-    context: SearchContext, planner: Planner, evaluator: Evaluator, journal: Journal, store: RunStore
+    context: SearchContext,
+    planner: Planner,
+    evaluator: Evaluator,
+    journal: Journal,
+    store: RunStore,
+    book: RowBook,
 ) -> None:
     stage = journal.stage
     journal.tell("measuring the baseline")
@@ -51,7 +57,16 @@ async def run_stage(
     contenders = await _recall(stage.contenders, planner, scorer, journal)
     archive = await choose(contenders, planner, reserve, scorer, leaderboard, journal)
     journal.write()  # the finalists are on record before the audit split is read
+    for team in archive.members:  # from stored calls, here and below
+        book.keep("dev", team.id, await scorer.evaluate(team.team, scorer.rows))
     look = await judge(archive, store.read(AuditRecord), context, planner, evaluator, journal)
+    looked_at = set(look.row_ids)
+    audited = [row for row in context.task.audit if row.id in looked_at]
+    for result in (look.baseline, *look.finalists):
+        genome = journal.teams[result.id].team
+        book.keep(
+            "audit", result.id, await evaluator.evaluate(genome, audited, sample="audit", purpose="audit")
+        )
     journal.run.recommended, journal.run.status, stage.phase = look.recommended, "finished", "done"
     journal.run.reason = stage.reason
     _warn_of_weak_search(journal, store.read(ProposalRecord))
@@ -62,7 +77,7 @@ async def _begin(
     context: SearchContext, planner: Planner, evaluator: Evaluator, journal: Journal
 ) -> DevScorer:
     """Size the plan, and measure the baseline."""
-    team, dev, judged = context.starts[0], context.task.dev, context.config.task.metric == "judge"
+    team, dev, judged = context.starts[0], context.task.dev, "judge" in context.config.task.metrics
     probe, _ = await score_baseline(evaluator, planner.meter, team, dev[:PROBE_ROWS], judged=judged)
     planner.unit = probe.row_cost
     journal.stage.plan = journal.stage.plan or _new_plan(context, planner, journal)

@@ -1,5 +1,6 @@
 """Teams compared on the same dev rows, and the front among them."""
 
+import math
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Generic
@@ -34,7 +35,7 @@ class Archive(Generic[Kind]):
 
     def racer(self, member: Evaluated[Candidate]) -> Racer:
         costs = member.costs(self._settings.cost)
-        scores = member.scores[: self.rows]
+        scores = member.contributions(self.rows)
         luck = scores.mean() - self.believed[member.id] if member.id in self.believed else 0.0
         return Racer(scores - luck, costs[: self.rows], member.team.complexity)
 
@@ -44,14 +45,24 @@ class Archive(Generic[Kind]):
 
     @cached_property
     def front(self) -> list[Evaluated[Kind]]:
-        """Most accurate first."""
-        front = [self.members[position] for position in non_dominated(list(self.points.values()))]
-        return sorted(front, key=lambda member: -self.points[member.id].accuracy)
+        """Most accurate first. No team is kept off it by one that may not be selected."""
+        front = {
+            member.id: member for teams in (self.members, self.eligible) for member in self._front(teams)
+        }
+        return sorted(front.values(), key=lambda member: -self.points[member.id].accuracy)
+
+    @cached_property
+    def eligible(self) -> list[Evaluated[Kind]]:
+        """Those within `max_cost` that hold the task's floors, or else those that come nearest."""
+        ceiling = math.inf if self._settings.max_cost is None else self._settings.max_cost
+        misses = [(max(0.0, self.points[m.id].cost - ceiling), m.shortfall(self.rows)) for m in self.members]
+        least = min(misses)
+        return [member for member, miss in zip(self.members, misses, strict=True) if miss == least]
 
     @cached_property
     def selected(self) -> Evaluated[Kind]:
-        points = [self.points[member.id] for member in self.front]
-        return self.front[operating_point(points, self._settings.tolerance)]
+        front = [member for member in self.front if member in self.eligible]
+        return front[operating_point([self.points[member.id] for member in front], self._settings.tolerance)]
 
     @property
     def knee(self) -> Evaluated[Kind]:
@@ -72,9 +83,9 @@ class Archive(Generic[Kind]):
 
     @cached_property
     def feasible(self) -> list[Evaluated[Kind]]:
-        """The members at or above the accuracy floor, most accurate first."""
-        floor = accuracy_floor(list(self.points.values()), self._settings.tolerance)
-        above = [member for member in self.members if self.points[member.id].accuracy >= floor]
+        """The eligible members at or above the accuracy floor, most accurate first."""
+        floor = accuracy_floor([self.points[member.id] for member in self.eligible], self._settings.tolerance)
+        above = [member for member in self.eligible if self.points[member.id].accuracy >= floor]
         return sorted(
             above, key=lambda member: (-self.points[member.id].accuracy, self.points[member.id].cost)
         )
@@ -103,3 +114,6 @@ class Archive(Generic[Kind]):
     @cached_property
     def hypervolume(self) -> float:
         return hypervolume([self.points[member.id] for member in self.front], self.bounds)
+
+    def _front(self, teams: list[Evaluated[Kind]]) -> list[Evaluated[Kind]]:
+        return [teams[place] for place in non_dominated([self.points[team.id] for team in teams])]

@@ -1,12 +1,13 @@
 """What a search reads and never changes."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from evo_mas.config.search import SearchSettings
 from evo_mas.config.task_file import Config
+from evo_mas.runtime.tools.toolbox import Toolbox
 from evo_mas.tasks.task import Task
 from genomes.genome import Candidate
 from operators.admissibility import Rules
@@ -21,6 +22,7 @@ class SearchContext:
     starts: tuple[Candidate, ...]  # the baseline first
     rules: Rules
     inherited_rows: frozenset[str]  # those that shaped teams from elsewhere
+    tools: Toolbox = field(default_factory=lambda: Toolbox(()))
     stage: int = 0  # its index in the run
 
     @property

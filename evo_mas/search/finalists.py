@@ -111,7 +111,8 @@ async def judge(
 def _alternatives(archive: Archive[Candidate]) -> list[Evaluated[Candidate]]:
     """The knee of the front, when it is a cheaper team that users may prefer."""
     team = archive.knee
-    return [team] if archive.points[team.id].cost < 0.8 * archive.points[archive.selected.id].cost else []
+    cheaper = archive.points[team.id].cost < 0.8 * archive.points[archive.selected.id].cost
+    return [team] if cheaper and team in archive.eligible else []
 
 
 def _unread(rows: Sequence[Row], looks: Sequence[AuditRecord]) -> tuple[Sequence[Row], bool]:

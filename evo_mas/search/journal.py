@@ -1,7 +1,7 @@
 """Writes down a stage of the search, and checks a resumed one against what was written."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
@@ -15,16 +15,22 @@ from evo_mas.evaluation.evaluated import Evaluated
 from evo_mas.models.gateway import DIVERGED, Gateway
 from evo_mas.store.records import (
     GenerationRecord,
+    LessonRecord,
     MistakesRecord,
     Plan,
     ProposalRecord,
+    RowText,
     RunRecord,
     StageRecord,
+    Suspect,
     TeamRecord,
 )
 from evo_mas.store.run_store import RunStore
+from evo_mas.tasks.rows import Row
+from evo_mas.tasks.task import Task
 from evo_mas.usage import Usage
 from genomes.genome import Candidate
+from operators.clipping import clip
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,8 @@ class Progress:
 
 
 Watcher = Callable[[Progress], None]
+
+TEXT_KEPT = 600  # characters of a row
 
 
 class Journal:
@@ -85,6 +93,16 @@ class Journal:
         self._unwritten.append(ProposalRecord(index=self.proposals, generation=self.generation, **fields))
         self.proposals += 1
 
+    def lesson(self, task: Task, rows: Sequence[Row], **fields: Any) -> None:
+        """Takes the other fields of `LessonRecord`. A later record of a lesson replaces an earlier one."""
+        texts = [RowText(**_text(task, row)) for row in rows]
+        self._unwritten.append(LessonRecord(**{"generation": self.generation, **fields}, rows=texts))
+
+    def suspects(self, task: Task, answers: Mapping[str, str]) -> None:
+        """All suspect rows so far, by id, each with the answer that teams give."""
+        rows = {row.id: row for row in (*task.train, *task.dev) if row.id in answers}
+        self.run.suspects = [Suspect(**_text(task, rows[row]), answer=answers[row]) for row in rows]
+
     def front(self, front: Sequence[Evaluated[Candidate]], selected: Evaluated[Candidate]) -> None:
         """Only complete teams are ever shown as the front or the choice."""
         complete = [self.teams[member.id] for member in front if self.teams[member.id].complete]
@@ -110,6 +128,7 @@ class Journal:
         if not self.caught_up.is_set() and record.work != self._recorded[record.index].work:
             raise InputError(DIVERGED)
         self._unwritten.append(record)
+        self.run.leaders = list(dict.fromkeys([record.selected, *record.front]))
         self.generation += 1
         self._check_progress()
         if self.caught_up.is_set() and not self._planner.cut_short:
@@ -149,3 +168,8 @@ class Journal:
         self._gateway.replay_only = self.generation < len(self._recorded)
         if not self._gateway.replay_only:
             self.caught_up.set()
+
+
+def _text(task: Task, row: Row) -> dict[str, str]:
+    question, gold = row.question.text(), task.metric.gold_text(row)
+    return {"row": row.id, "question": clip(question, TEXT_KEPT), "gold": clip(gold, TEXT_KEPT)}

@@ -18,7 +18,7 @@ class TeamRecord(BaseModel):
     parents: list[str] = []
     operator: str = "baseline"
     generation: int = 0
-    accuracy: float
+    accuracy: float  # the value of the task's objective
     tokens: float  # mean a question, as deployed
     usd: float = 0.0
     seconds: float = 0.0  # median on the critical path
@@ -29,6 +29,37 @@ class TeamRecord(BaseModel):
     scores: list[float] = []  # by dev row, when complete
     unreadable: float = 0.0  # share of replies without a readable answer
     failures: dict[str, int] = {}  # by kind
+    shortfall: float = 0.0  # how far it misses the task's floors
+    shares: dict[str, float] = {}  # of the questions on which each agent ran
+    p95_tokens: float | None = None
+    p95_usd: float | None = None
+    p95_seconds: float | None = None
+
+
+class RowText(BaseModel):
+    row: str  # its id
+    question: str  # clipped
+    gold: str
+
+
+class LessonRecord(BaseModel):
+    """A rule that the search proposed, and the evidence from train rows for it."""
+
+    id: str
+    text: str
+    operator: str
+    generation: int
+    status: Literal["kept", "dropped"]
+    rows: list[RowText] = []  # those that it was written from
+    tested: int = 0  # rows that were run with and without it
+    fixed: int = 0
+    broken: int = 0
+
+
+class Suspect(RowText):
+    """A row that good teams all get wrong in the same way, so that its label may be at fault."""
+
+    answer: str  # the one that they give
 
 
 class MistakesRecord(BaseModel):
@@ -86,6 +117,9 @@ class RunRecord(BaseModel):
     front: list[str] = []  # complete teams that no other dominates, most accurate first
     selected: str = ""
     recommended: str = ""  # empty until the audit
+    leaders: list[str] = []  # while it searches: the best teams so far, complete or not, the choice first
+    suspects: list[Suspect] = []
+    task_file: str = ""  # relative to the run's folder; empty for tables given in Python
     fdc: float | None = None
     warnings: list[str] = []
 

@@ -11,12 +11,16 @@ from evo_mas.store.audit import AuditRecord
 from evo_mas.store.diagnosis import DiagnosisRecord
 from evo_mas.store.records import (
     GenerationRecord,
+    LessonRecord,
     MistakesRecord,
     ProposalRecord,
     RunRecord,
     StageRecord,
+    Suspect,
     TeamRecord,
 )
+from evo_mas.store.row_results import Rows
+from evo_mas.store.rows import run_rows
 from evo_mas.store.run_store import RunStore
 from evo_mas.usage import Usage
 from genomes.trace import Outcome
@@ -35,6 +39,7 @@ class Run:
     spent: Usage
     spend_by_purpose: dict[str, Usage] = field(repr=False)
     diagnosis: DiagnosisRecord | None = field(default=None, repr=False)
+    lessons: list[LessonRecord] = field(default_factory=list, repr=False)
 
     @property
     def status(self) -> str:
@@ -43,6 +48,17 @@ class Run:
     @property
     def front(self) -> list[TeamRecord]:
         return [self.teams[team] for team in self.record.front]
+
+    @property
+    def leaders(self) -> list[TeamRecord]:
+        """The best teams so far. Until the search ends, some have met only a part of the dev rows."""
+        last = [self.generations[-1].selected, *self.generations[-1].front] if self.generations else []
+        known = self.record.front if self.status == "finished" else self.record.leaders or last
+        return [self.teams[team] for team in dict.fromkeys(known or self.record.front)]
+
+    @property
+    def suspects(self) -> list[Suspect]:
+        return self.record.suspects
 
     @property
     def selected(self) -> TeamRecord | None:
@@ -58,6 +74,10 @@ class Run:
     def audit(self) -> AuditRecord | None:
         """The look at the audit split that judged the selected team."""
         return self.audits[-1] if self.audits and self.record.recommended else None
+
+    def rows(self, team: str | None = None, split: str | None = None) -> Rows:
+        """One result for each row and team. Reading audit rows is recorded as a look."""
+        return run_rows(self, team, split)
 
     def summary(self) -> dict[str, Any]:
         figures = {
@@ -110,4 +130,5 @@ def open_run(path: str | Path) -> Run:
             calls.spent(),
             calls.spend_by_purpose(),
             next(iter(store.read(DiagnosisRecord)), None),
+            store.read(LessonRecord),
         )

@@ -20,6 +20,7 @@ _KINDS: dict[type[BaseModel], tuple[str, str | None]] = {
     records.RunRecord: ("run", None),
     records.StageRecord: ("leg", "index"),
     records.TeamRecord: ("team", "id"),
+    records.LessonRecord: ("lesson", "id"),
     records.MistakesRecord: ("mistakes", "id"),
     records.ProposalRecord: ("proposal", "index"),
     records.GenerationRecord: ("generation", "index"),

@@ -72,6 +72,7 @@ def failed_result(error: BaseException) -> CellResult:
 async def _work(job: CellJob, database: Database) -> CellResult:
     system = find_system(None, job.config)
     setup = prepare(job.config, system)
+    setup.tools.store_in(database)
     if job.entry:
         return await _score(
             job, Entry(fitted(job.entry.team, setup), job.entry.seen), setup, system, database
@@ -94,7 +95,9 @@ async def _score(
     if not rows:
         raise InputError("every audit row has shaped this team, so none can judge it")
     async with Gateway(job.models, store=CallStore(database), budget=job.budget) as gateway:
-        evaluator = Evaluator(setup.task, gateway.call, prepare_system(system, job.config, database, gateway))
+        evaluator = Evaluator(
+            setup.task, gateway.call, prepare_system(system, job.config, database, gateway), tools=setup.tools
+        )
         # The sample of a run's own audit, so that the rows which that has paid for are free.
         paired = PairedRows.of(evaluator, [entry.team], sample="audit", purpose="audit")
         width = max(model.concurrency for model in job.models.values())

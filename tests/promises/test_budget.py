@@ -106,10 +106,10 @@ def test_a_raise_too_small_to_pay_for_another_audit_leaves_the_result_alone(tria
 def test_a_budget_raised_in_mid_search_is_used(trial):
     def crash(progress):
         if progress.generation >= 1:
-            raise ZeroDivisionError
+            raise KeyboardInterrupt
 
     trial.configure(search=ENDLESS, budget={"calls": 300})
-    with pytest.raises(ZeroDivisionError):
+    with pytest.raises(KeyboardInterrupt):
         evo_mas.run(trial.task, trial.out, transport=trial.service, progress=crash)
     trial.configure(search=ENDLESS, budget={"calls": 600})
     run = trial.run()

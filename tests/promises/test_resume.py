@@ -119,9 +119,9 @@ def test_running_a_finished_run_again_pays_nothing(trial, expected):
 def test_a_resume_that_would_diverge_from_the_record_does_not_pay(trial):
     def crash_after_a_generation(progress):
         if progress.generation >= 1:
-            raise ZeroDivisionError
+            raise KeyboardInterrupt
 
-    with pytest.raises(ZeroDivisionError):
+    with pytest.raises(KeyboardInterrupt):
         evo_mas.run(trial.task, trial.out, transport=trial.service, progress=crash_after_a_generation)
     with open_database(trial.out, write=True) as database:
         database.connection.execute("DELETE FROM calls WHERE rowid = 1")

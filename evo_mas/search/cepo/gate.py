@@ -19,10 +19,12 @@ class Incumbent:
 
     @property
     def score(self) -> float:
-        return float(self.evaluated.scores.mean())
+        return self.evaluated.value
 
     def beats(self, other: "Incumbent") -> bool:
-        return self.score > other.score + ROUNDING
+        """The task's floors come before its objective."""
+        nearer = other.evaluated.shortfall() - self.evaluated.shortfall()
+        return nearer > 0 if abs(nearer) > ROUNDING else self.score > other.score + ROUNDING
 
 
 @dataclass(frozen=True)

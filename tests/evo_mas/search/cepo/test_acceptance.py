@@ -11,6 +11,7 @@ import evo_mas
 from evo_mas.budget.work import Meter
 from evo_mas.config.task_file import load_config
 from evo_mas.evaluation.dev import DevScorer
+from evo_mas.evaluation.evaluated import Evaluated
 from evo_mas.search.cepo.search import cepo_search
 from evo_mas.search.context import SearchContext
 from evo_mas.tasks.rows import Question, Row
@@ -45,7 +46,7 @@ async def search_table(table, config):
         pass
 
     start, proposals, teams = PromptSet((("a", "0"), ("b", "0"))), [], {}
-    task, baseline = SimpleNamespace(train=(), interface=TaskInterface()), SimpleNamespace(scoring=Usage())
+    task, baseline = SimpleNamespace(train=(), interface=TaskInterface()), Evaluated(start)
     final = await cepo_search(
         start,
         SearchContext(config, task, (start,), Rules(), frozenset()),
