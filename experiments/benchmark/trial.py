@@ -1,5 +1,6 @@
 """One method's run on one world and seed, and the true quality of what it returned."""
 
+import math
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,18 +10,16 @@ import numpy as np
 from pymoo.indicators.hv import HV
 
 import evo_mas
-from evo_mas.config.task_file import Config, load_config
-from evo_mas.models.call import Caller, Reply, Request
-from evo_mas.tasks.task import Task, load_task
+from evo_mas.store.run import Run
 from experiments.simulator.service import Simulator
 from experiments.simulator.task import write_task
-from experiments.simulator.truth import true_accuracy, true_tokens
-from experiments.simulator.worlds import LARGE, World
+from experiments.simulator.truth import truth
+from experiments.simulator.worlds import World
 from genomes.genome import Candidate, Genome
 
 # Hypervolume counts the box from no accuracy, these tokens a question and this K, scaled to 1.
 WORST_TOKENS, WORST_COMPLEXITY = 5000, 22
-MEASURES = {"accuracy": "True accuracy", "hypervolume": "True hypervolume"}
+BARE_TOKENS = 100  # about the question alone; past it the cost axis is logarithmic, so the cheap end counts
 
 
 class Team(TypedDict):
@@ -43,54 +42,54 @@ class Scored(NamedTuple):
     dev: float
 
 
+def hypervolume(teams: Sequence[Team]) -> float:
+    def cost(tokens: float) -> float:
+        return math.log1p(tokens / BARE_TOKENS) / math.log1p(WORST_TOKENS / BARE_TOKENS)
+
+    corners = [(1 - t["accuracy"], cost(t["tokens"]), t["complexity"] / WORST_COMPLEXITY) for t in teams]
+    return round(float(HV(ref_point=np.ones(3))(np.array(corners))), 4)
+
+
+def measured(world: World, scored: Scored, seed: int = 0) -> Team:
+    assert isinstance(scored.team, Genome)
+    accuracy, tokens, _ = truth(world, scored.team, seed)
+    return Team(
+        dev=round(scored.dev, 4),
+        accuracy=round(accuracy, 4),
+        tokens=round(tokens, 1),
+        complexity=scored.team.complexity,
+    )
+
+
 def judge(simulator: Simulator, front: Sequence[Scored], selected: Scored) -> Result:
-    teams, chosen = [_truth(simulator.world, team) for team in front], _truth(simulator.world, selected)
-    corners = [
-        (1 - t["accuracy"], t["tokens"] / WORST_TOKENS, t["complexity"] / WORST_COMPLEXITY) for t in teams
-    ]
+    """The simulator's seed has to be the one that drew the task's rows."""
+    chosen, *teams = (measured(simulator.world, team, simulator.seed) for team in (selected, *front))
     return Result(
         spent=simulator.tokens,
         accuracy=chosen["accuracy"],
         tokens=chosen["tokens"],
-        hypervolume=round(float(HV(ref_point=np.ones(3))(np.array(corners))), 4),
+        hypervolume=hypervolume(teams),
         front=teams,
     )
 
 
-def run_product(world: World, seed: int, budget: int | None, **search: Any) -> Result:
-    """A whole `evo_mas.run`, audit included."""
+def search_world(world: World, seed: int, budget: int | None, **tables: Any) -> tuple[Run, Simulator]:
+    """A whole `evo_mas.run`, audit included. `tables` go to `write_task`."""
     simulator = Simulator(world, seed)
+    tables |= {
+        "search": {"seed": seed, **tables.get("search", {})},
+        "budget": {"tokens": budget} if budget else {},
+    }
     with tempfile.TemporaryDirectory() as scratch:
-        folder, tokens = Path(scratch), {"tokens": budget} if budget else {}
-        config = write_task(world, folder, seed=seed, search={"seed": seed, **search}, budget=tokens)
-        run = evo_mas.run(config, folder / "run", transport=simulator, report=False)
+        config = write_task(world, Path(scratch), seed=seed, **tables)
+        return evo_mas.run(config, Path(scratch) / "run", transport=simulator, report=False), simulator
+
+
+def judge_run(run: Run, simulator: Simulator) -> Result:
     front = [Scored(team.team, team.accuracy) for team in run.front]
     return judge(simulator, front, Scored(run.selected.team, run.selected.accuracy))
 
 
-def loaded_task(world: World, seed: int) -> tuple[Config, Task]:
-    """The rows and splits that `run_product` has for this seed."""
-    with tempfile.TemporaryDirectory() as scratch:
-        config = load_config(write_task(world, Path(scratch), seed=seed))
-        return config, load_task(config.task, config.folder)
-
-
-def direct_caller(simulator: Simulator) -> Caller:
-    """Calls with no store, so that each is billed and draws a fresh sample."""
-
-    async def call(request: Request) -> Reply:
-        response = simulator.complete({"model": request.model or LARGE, "messages": request.messages})
-        usage, text = response["usage"], response["choices"][0]["message"]["content"]
-        return Reply(text, usage["prompt_tokens"], usage["completion_tokens"])
-
-    return call
-
-
-def _truth(world: World, scored: Scored) -> Team:
-    assert isinstance(scored.team, Genome)
-    return Team(
-        dev=round(scored.dev, 4),
-        accuracy=round(true_accuracy(world, scored.team), 4),
-        tokens=true_tokens(world, scored.team),
-        complexity=scored.team.complexity,
-    )
+def run_product(world: World, seed: int, budget: int | None, concurrency: int = 0, **search: Any) -> Result:
+    model = {"concurrency": concurrency} if concurrency else {}
+    return judge_run(*search_world(world, seed, budget, search=search, model=model))

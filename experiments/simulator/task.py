@@ -1,12 +1,18 @@
 """A world as a task that the product can run."""
 
 import csv
+import inspect
+import tempfile
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import tomli_w
 
+from evo_mas.config.task_file import load_config
+from evo_mas.tasks.task import Task, load_task
 from experiments.simulator.tickets import DESCRIPTION, make_rows
+from experiments.simulator.tools import TOOLS
 from experiments.simulator.worlds import LARGE, SMALL, World
 
 SPLIT = {"train": 100, "dev": 100, "audit": 200}
@@ -40,9 +46,19 @@ def write_task(
         "task": {"description": DESCRIPTION, **columns, "metric": "label", "split": split},
         "model": {"name": LARGE, "base_url": url},
     }
+    if world.on_record:
+        config["task"]["tools"] = [f"{inspect.getfile(tool)}:{tool.__name__}" for tool in TOOLS]
     for name, table in tables.items():
         config[name] = config.get(name, {}) | table
     if mixed:
         config["model"] = [config["model"] | {"name": name, "prices": PRICES[name]} for name in PRICES]
     (folder / "task.toml").write_text(tomli_w.dumps(config), encoding="utf-8")
     return config
+
+
+@lru_cache(maxsize=64)
+def loaded_task(world: World, seed: int = 0, **split: int) -> Task:
+    """The rows and splits that a run of `write_task` has."""
+    with tempfile.TemporaryDirectory() as scratch:
+        config = load_config(write_task(world, Path(scratch), seed=seed, split=split or SPLIT))
+        return load_task(config.task, config.folder)
