@@ -21,6 +21,8 @@ WORKING = "Three boxes of six make eighteen in all.\n" * 4
 # For each metric, a reply in its answer format and the gold answer.
 USUAL = {
     "label": ("refund", "refund"),
+    "tags": ("card, refund", ("card", "refund")),
+    "contains": (WORKING + "It is in Paris.", "Paris"),
     "choice": (WORKING + "Answer: B", "B"),
     "number": (WORKING + "Answer: 18", "18"),
     "math": (WORKING + "\\boxed{18}", "18"),
@@ -52,6 +54,9 @@ SHAPES = {
     "labels": ("", "not card, refund\n"),
     "letters": ("", "(A) or "),
     "accents": ("a", "\u0315\u0300"),
+    "marked numbers": ("Antwort: ", "1.000,"),
+    "scales": ("1", "\u4e07"),
+    "negations": ("", "\u4e0d\u662f"),
     "think": ("", "<think>"),
 }
 

@@ -3,19 +3,22 @@
 import asyncio
 import hashlib
 import inspect
+import math
 from collections.abc import Callable, Mapping
+from decimal import Decimal
 from numbers import Real
 from pathlib import Path
 from typing import Any
 
 from evo_mas.errors import InputError, Paused
 from evo_mas.models.call import Caller
+from evo_mas.models.reasoning import without_reasoning
 from evo_mas.phrases import clipped
 from evo_mas.tasks.metrics.metric import Metric
-from evo_mas.tasks.metrics.statements import without_reasoning
 from evo_mas.tasks.rows import Row
 from genomes.trace import Score
 
+_FLOAT32_ERROR = 1e-6
 _RETURNS = 'a score from 0 to 1, (score, feedback), or {"score": ..., "feedback": ..., "answer": ...}'
 
 
@@ -50,7 +53,7 @@ class Custom(Metric):
                 result = await result
         except Paused:
             raise
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise InputError(
                 f"The metric {self._name} failed{where}, for the reply {clipped(reply)!r}: "
                 f"{type(error).__name__}: {error}"
@@ -72,21 +75,33 @@ class Custom(Metric):
 def _as_score(result: Any, answer: Any) -> Score | None:
     value: Any = result
     feedback: Any = None
+    extras: Mapping[Any, Any] = {}
     if isinstance(result, Score):
-        value, feedback, answer = result.value, result.feedback, result.answer
+        value, feedback, answer, extras = result.value, result.feedback, result.answer, result.parts
     elif isinstance(result, Mapping):
         value, feedback, answer = (
             result.get("score"),
             result.get("feedback", ""),
             result.get("answer", answer),
         )
+        extras = {key: extra for key, extra in result.items() if key not in ("score", "feedback", "answer")}
     elif isinstance(result, tuple | list) and len(result) == 2:
         value, feedback = result
+    value = _as_number(value)
+    if value is None or not 0 <= value <= 1:
+        return None
+    parts = {str(key): number for key, extra in extras.items() if (number := _as_number(extra)) is not None}
+    return Score(value, None if answer is None else str(answer), str(feedback or ""), parts)
+
+
+def _as_number(value: Any) -> float | None:
+    """A finite number. One that rounding errors have pushed just past 0 or 1 is put back."""
     if getattr(value, "shape", None) == ():  # a NumPy scalar
         value = value.item()
-    if not isinstance(value, Real) or not 0 <= float(value) <= 1:
+    if not isinstance(value, Real | Decimal) or not math.isfinite(number := float(value)):
         return None
-    return Score(float(value), None if answer is None else str(answer), str(feedback or ""))
+    nearest = min(1.0, max(0.0, number))
+    return nearest if abs(number - nearest) < _FLOAT32_ERROR else number
 
 
 def _source_hash(function: Callable[..., Any]) -> str:

@@ -8,12 +8,14 @@ import signal
 import threading
 from concurrent.futures import BrokenExecutor
 from functools import lru_cache
+from typing import Any
 
 from joblib.externals.loky import ProcessPoolExecutor
 
 from evo_mas.errors import Paused
 
 _IDLE_SECONDS = 120  # so that no worker outlives a killed run for long
+_SMALL = 0.01
 _thread = threading.local()
 
 
@@ -43,5 +45,32 @@ def _verify(answer: str, gold: str, seconds: float) -> bool:
         for text in (gold, answer)
     )
     equal = bool(verify(theirs, ours, timeout_seconds=None))
+    if equal and theirs and ours and "%" not in answer + gold:
+        equal = _same_small_values(theirs[0], ours[0])
     signal.setitimer(signal.ITIMER_PROF, 0)
     return equal
+
+
+def _same_small_values(one: Any, other: Any) -> bool:
+    """math-verify rounds to a fixed number of places, which makes all small values equal."""
+    first, second = _values(one), _values(other)
+    return not (first and second) or all(
+        any(abs(value - match) <= 1e-5 * abs(value) for match in matches)
+        for values, matches in ((first, second), (second, first))
+        for value in values
+        if abs(value) < _SMALL
+    )
+
+
+def _values(parsed: Any) -> list[Any]:
+    """The number, or those in an equation, tuple, set or matrix. As sympy's floats, which never underflow."""
+    from sympy import Expr, MatrixBase, S
+
+    if isinstance(parsed, MatrixBase):
+        return [value for cell in parsed for value in _values(cell)]
+    if not isinstance(parsed, Expr):
+        return [value for part in getattr(parsed, "args", ()) for value in _values(part)]
+    value = parsed.evalf() if parsed.is_number else None
+    if value is None or not value.is_Number or not value.is_finite:
+        return []
+    return [value if value.is_comparable else S.Zero]  # a zero in disguise has no significant digit

@@ -3,19 +3,19 @@
 from collections.abc import Callable
 
 from evo_mas.errors import InputError
+from evo_mas.models.reasoning import without_reasoning
 from evo_mas.tasks.metrics.read_choice import options_of, read_choice
 from evo_mas.tasks.metrics.read_code import read_code
 from evo_mas.tasks.metrics.read_json import read_json
 from evo_mas.tasks.metrics.read_label import label_reader
 from evo_mas.tasks.metrics.read_math import read_math
 from evo_mas.tasks.metrics.read_number import read_number
+from evo_mas.tasks.metrics.read_tags import read_tags, written_tags
 from evo_mas.tasks.metrics.read_text import read_exact, read_phrase
-from evo_mas.tasks.metrics.statements import without_reasoning
 from evo_mas.tasks.rows import Question
 from genomes.interface import TaskInterface
 
 _READERS: dict[str, Callable[[str], str | None]] = {
-    "number": read_number,
     "math": read_math,
     "exact": read_exact,
     "f1": read_phrase,
@@ -23,7 +23,7 @@ _READERS: dict[str, Callable[[str], str | None]] = {
     "code": read_code,
     "text": lambda reply: reply.strip() or None,
 }
-EXTRACTORS = ("label", "choice", *_READERS)
+EXTRACTORS = ("label", "tags", "choice", "number", *_READERS)
 
 
 def extract_answer(reply: str, interface: TaskInterface, question: Question | None = None) -> str | None:
@@ -31,6 +31,11 @@ def extract_answer(reply: str, interface: TaskInterface, question: Question | No
     reply = without_reasoning(reply)
     if interface.extractor == "label":
         return label_reader(interface.labels)(reply) if interface.labels else read_exact(reply)
+    if interface.extractor == "tags":
+        tags = read_tags(reply, interface.labels)
+        return None if tags is None else written_tags(tags, interface.labels)
+    if interface.extractor == "number":
+        return read_number(reply, question)
     if interface.extractor == "choice":
         return read_choice(reply, options_of(question))
     if interface.extractor not in _READERS:

@@ -1,6 +1,6 @@
 """The `json` metric: the share of fields that are right."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import orjson
@@ -11,19 +11,16 @@ from referencing.exceptions import Unresolvable
 
 from evo_mas.errors import InputError
 from evo_mas.models.call import Caller
+from evo_mas.models.reasoning import without_reasoning
 from evo_mas.phrases import clipped
 from evo_mas.tasks.metrics.dates import date_spelling
+from evo_mas.tasks.metrics.field_marks import Place, mark_fields
 from evo_mas.tasks.metrics.metric import Metric, as_json
 from evo_mas.tasks.metrics.read_json import read_json
-from evo_mas.tasks.metrics.read_number import whole_number
-from evo_mas.tasks.metrics.read_text import comparable
-from evo_mas.tasks.metrics.statements import without_reasoning
 from evo_mas.tasks.rows import Row
 from genomes.trace import Score
 
-Place = tuple[str, ...]
 _MOST_FAULTS_SHOWN = 10
-_EMPTY: tuple[Any, ...] = (None, "", [], {})  # ways to say that a field has no value
 _KINDS = {str: "string", int: "number", float: "number", bool: "boolean", type(None): "null"}
 
 
@@ -40,7 +37,7 @@ class Fields(Metric):
             return Score(0.0, None, "The reply holds no valid JSON object.")
         given = orjson.loads(answer)
         invalid = self._violations(given)
-        marks = [_mark(given, gold, invalid) for gold in _objects(row.gold)]
+        marks = [mark_fields(given, gold, invalid) for gold in _objects(row.gold)]
         value, faults = max(marks, default=(0.0, []))
         return Score(value, answer, "\n".join(faults[:_MOST_FAULTS_SHOWN]))
 
@@ -114,51 +111,3 @@ def _shape(values: list[Any]) -> str:
             fields.setdefault(name, []).append(value)
         kinds.append("{" + ",".join(f"{as_json(name)}:{_shape(fields[name])}" for name in fields) + "}")
     return "|".join(sorted(set(kinds), reverse=True))
-
-
-def _leaves(value: dict[str, Any], above: Place = ()) -> Iterator[tuple[Place, Any]]:
-    for name, inner in value.items():
-        if isinstance(inner, dict) and inner:
-            yield from _leaves(inner, (*above, name))
-        else:
-            yield (*above, name), inner
-
-
-def _mark(given: dict[str, Any], gold: dict[str, Any], invalid: dict[Place, str]) -> tuple[float, list[str]]:
-    wanted = dict(_leaves(gold))
-    faults = {}
-    for place, value in wanted.items():
-        found = _at(given, place)
-        if _comparable(found) != _comparable(value):
-            shown = "nothing" if found is None else clipped(as_json(found))
-            faults[place] = f"expected {clipped(as_json(value))}, got {shown}"
-    for place, violation in invalid.items():
-        field = next((place[:depth] for depth in range(len(place)) if place[:depth] in wanted), place)
-        faults.setdefault(field, violation)
-    for place, value in _leaves(given):
-        known = any(place[:depth] in wanted for depth in range(1, len(place) + 1))
-        if not known and value not in _EMPTY:
-            faults.setdefault(place, "not expected")
-    fields = len(wanted.keys() | faults.keys())
-    lines = [f"{clipped('.'.join(place)) or 'object'}: {fault}" for place, fault in faults.items()]
-    return (fields - len(faults)) / fields if fields else 1.0, lines
-
-
-def _at(value: Any, place: Place) -> Any:
-    for name in place:
-        value = value.get(name) if isinstance(value, dict) else None
-    return value
-
-
-def _comparable(value: Any) -> str:
-    """Lists ignore order; text ignores case; "1,200.00" is 1200, but "007" is not 7."""
-    if value in _EMPTY:
-        return "null"
-    if isinstance(value, list):
-        return f"[{','.join(sorted(map(_comparable, value)))}]"
-    if isinstance(value, dict):
-        pairs = (f"{name}:{_comparable(inner)}" for name, inner in value.items() if inner not in _EMPTY)
-        return f"{{{','.join(sorted(pairs))}}}"
-    text = str(value).strip()
-    is_code = text[:1] in "0+" and text[1:2].isdigit()
-    return (None if is_code else whole_number(text)) or repr(comparable(text))

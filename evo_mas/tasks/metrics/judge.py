@@ -5,9 +5,9 @@ import re
 from evo_mas.config.models import JUDGE
 from evo_mas.errors import InputError
 from evo_mas.models.call import Caller, Message, Request
+from evo_mas.models.reasoning import without_reasoning
 from evo_mas.phrases import clipped
 from evo_mas.tasks.metrics.metric import UNREADABLE, Metric, accepted
-from evo_mas.tasks.metrics.statements import without_reasoning
 from evo_mas.tasks.metrics.typography import as_typed
 from evo_mas.tasks.rows import Row
 from genomes.trace import Score
@@ -36,6 +36,7 @@ _VERDICT = re.compile(
 class Judge(Metric):
     extractor = "text"
     answer_format = ""
+    judge_calls = 1
 
     def __init__(self, rubric: str) -> None:
         self._rubric = rubric.strip()
@@ -56,7 +57,7 @@ class Judge(Metric):
             judged = await call(Request(JUDGE, messages, sample=f"verdict {attempt}", purpose="judge"))
             if judged.failure == "overflow":
                 return Score(0.0, None, "The reply is too long for the judge to read.")
-            value = None if judged.failure else self._read_verdict(judged.text)
+            value = None if judged.failure else self._read_verdict(without_reasoning(judged.text))
             if value is not None:
                 self._has_graded = True
                 return Score(value, answer, clipped(judged.text.strip(), 600))

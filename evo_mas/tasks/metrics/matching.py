@@ -2,29 +2,33 @@
 
 import re
 import string
+import unicodedata
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 
 from evo_mas.models.call import Caller
+from evo_mas.models.reasoning import without_reasoning
 from evo_mas.phrases import clipped
+from evo_mas.tasks.metrics.classes import label_joint
 from evo_mas.tasks.metrics.dates import date_spelling
+from evo_mas.tasks.metrics.languages import EDGE, UNSPACED
 from evo_mas.tasks.metrics.metric import UNREADABLE, Metric, accepted
+from evo_mas.tasks.metrics.numerals import same_number, whole_number
 from evo_mas.tasks.metrics.read_choice import letter_of_text, options_of, read_choice
 from evo_mas.tasks.metrics.read_label import label_key, label_reader
-from evo_mas.tasks.metrics.read_number import read_number, same_number, whole_number
+from evo_mas.tasks.metrics.read_number import other_reading, read_number
 from evo_mas.tasks.metrics.read_text import comparable, read_exact, read_phrase
-from evo_mas.tasks.metrics.statements import statements, without_reasoning
+from evo_mas.tasks.metrics.statements import statements
+from evo_mas.tasks.metrics.units import other_unit
 from evo_mas.tasks.rows import Row
 from genomes.trace import Score
 
 _GOLD_LETTER = re.compile(r"\(?([A-Za-z])[).]?|\(?([A-Z])[).:] ?\S.*", re.DOTALL)
 _LEAD_IN = re.compile(r"\A(?:[\w*'] ?){1,60}?(?: is|'s| as|:)\W+")  # "The sentiment is "
 _CALCULATOR_NOTE = re.compile(r"<<[^<>]{0,200}>>")
-_PUNCTUATION = str.maketrans("", "", string.punctuation + "\u201c\u201d\u2018\u2019\u3002\uff0c\u3001")
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # kana and Han, where each character counts as a word
-_TOKEN = re.compile(f"[{_UNSPACED}]|[^\\s{_UNSPACED}]+")
+_TOKEN = re.compile(f"[{UNSPACED}]|[^\\s{UNSPACED}]+")  # each kana or Han character counts as a word
 
 
 class Matching(Metric):
@@ -53,7 +57,7 @@ class Label(Matching):
     def __init__(self, labels: Sequence[str]) -> None:
         self._labels = tuple(labels)
         self._reader = label_reader(self._labels)
-        joint = " | " if any("," in label for label in labels) else ", "
+        joint = label_joint(labels)
         self.answer_format = (
             f"Reply with one label only: {joint.join(labels)}." if labels else "Reply with the label only."
         )
@@ -111,7 +115,20 @@ class Number(Matching):
     answer_format = 'End your reply with "Answer: <number>".'
 
     def read(self, reply: str, row: Row) -> str | None:
-        return read_number(reply)
+        other = other_reading(reply, row.question)
+        if other and any(self.compare(other, gold, row) for gold in accepted(row.gold)):
+            return other
+        return read_number(reply, row.question)
+
+    async def score(self, reply: str, row: Row, call: Caller) -> Score:
+        score = await super().score(reply, row, call)
+        if score.value and all(
+            other_unit(without_reasoning(reply), gold)
+            for gold in accepted(row.gold)
+            if self.compare(score.answer or "", gold, row)
+        ):
+            return Score(0.0, score.answer, "The unit is wrong.")
+        return score
 
     def compare(self, answer: str, gold: str, row: Row) -> float:
         number = _gold_number(gold)
@@ -184,4 +201,31 @@ class F1(Matching):
 
 
 def _words(text: str) -> list[str]:
-    return [word for word in _TOKEN.findall(text.translate(_PUNCTUATION)) if word not in ("a", "an", "the")]
+    marks = (mark for mark in set(text) if mark in string.punctuation or unicodedata.category(mark)[0] == "P")
+    bare = text.translate(dict.fromkeys(map(ord, marks)))
+    return [word for word in _TOKEN.findall(bare) if word not in ("a", "an", "the")]
+
+
+class Contains(Metric):
+    """The reply holds the gold text, but not as part of a longer word or number."""
+
+    extractor = "text"
+    answer_format = ""
+
+    async def score(self, reply: str, row: Row, call: Caller) -> Score:
+        answer = without_reasoning(reply).strip()
+        if not answer:
+            return UNREADABLE
+        text, golds = _searchable(answer), accepted(row.gold)
+        if any(_as_phrase(gold).search(text) for gold in golds):
+            return Score(1.0, answer)
+        return Score(0.0, answer, f"The reply does not contain {clipped(' | '.join(golds))!r}.")
+
+
+def _searchable(text: str) -> str:
+    return comparable(f"({text.replace('**', '')})")[1:-1].strip()  # the brackets keep quotes and stops
+
+
+def _as_phrase(gold: str) -> re.Pattern[str]:
+    in_number = r"(?!(?<=\d[.,])\d|(?<=\d)[.,]\d)"
+    return re.compile(f"{EDGE}{in_number}{re.escape(_searchable(gold))}{in_number}{EDGE}")

@@ -4,17 +4,20 @@ import re
 from functools import lru_cache
 
 from evo_mas.models.call import Caller
+from evo_mas.models.reasoning import without_reasoning
 from evo_mas.phrases import clipped
 from evo_mas.tasks.metrics.equivalence import equivalent
 from evo_mas.tasks.metrics.metric import UNREADABLE, Metric, accepted
+from evo_mas.tasks.metrics.numerals import same_number
 from evo_mas.tasks.metrics.read_math import read_math
-from evo_mas.tasks.metrics.read_number import same_number
-from evo_mas.tasks.metrics.statements import statements, without_latex_text, without_reasoning
+from evo_mas.tasks.metrics.statements import statements, without_latex_text
+from evo_mas.tasks.metrics.units import other_unit
 from evo_mas.tasks.metrics.workers import in_worker
 from evo_mas.tasks.rows import Row
 from genomes.trace import Score
 
 _DECIMAL = re.compile(r"-?[0-9]{1,200}(?:\.[0-9]{1,200})?")
+_BASE = re.compile(r"\d[A-F]{0,40}[)}]?_[{(]{0,2}(\d+)")
 _WORDS = re.compile(r"[A-Za-z ]{4,}")
 _BARE_FUNCTION = re.compile(r"(?<![\\A-Za-z])(pi|sin|cos|tan|log|ln)(?![A-Za-z])")
 
@@ -28,10 +31,12 @@ class Math(Metric):
         self._seconds = seconds
 
     async def score(self, reply: str, row: Row, call: Caller) -> Score:
-        answer = read_math(without_reasoning(reply))
+        reply = without_reasoning(reply)
+        answer = read_math(reply)
         if answer is None:
             return UNREADABLE
-        verdicts = [await self._equal(answer, _gold(gold) or gold) for gold in accepted(row.gold)]
+        golds = [gold for gold in accepted(row.gold) if not other_unit(reply, gold)]
+        verdicts = [await self._equal(answer, _gold(gold) or gold) for gold in golds]
         if any(verdicts):
             return Score(1.0, answer)
         return Score(0.0, answer, "The answer took too long to simplify." if None in verdicts else "")
@@ -41,6 +46,9 @@ class Math(Metric):
             return True
         if _DECIMAL.fullmatch(answer) and _DECIMAL.fullmatch(gold):
             return same_number(answer, gold)
+        bases = [_BASE.findall(without_latex_text(text)) for text in (answer, gold)]
+        if all(bases) and bases[0] != bases[1]:  # math-verify drops them
+            return False
         if "\\text" in gold and _WORDS.fullmatch(words := without_latex_text(gold)):
             # As a product of symbols, a word would equal its anagrams.
             return without_latex_text(answer).casefold().strip() == words.casefold().strip()

@@ -18,6 +18,7 @@ class Metric(ABC):
     answer_format: str  # sent with every answering call, so kept short
     slow = False  # its scores are worth storing
     version = ""  # stored scores hold only while this stays the same
+    judge_calls = 0  # to score one reply
     names: tuple[str, ...] | None = ()  # of `Score.parts`; None if only scoring a reply can tell
 
     @abstractmethod

@@ -8,10 +8,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from evo_mas.models.call import Caller
+from evo_mas.models.reasoning import without_reasoning
 from evo_mas.tasks.metrics.metric import UNREADABLE, Metric, accepted
 from evo_mas.tasks.metrics.read_code import read_code
 from evo_mas.tasks.metrics.sandbox import Limits, check_sandbox, run_tests
-from evo_mas.tasks.metrics.statements import without_reasoning
 from evo_mas.tasks.metrics.workers import in_worker
 from evo_mas.tasks.rows import Row
 from genomes.trace import Score

@@ -5,6 +5,8 @@ import string
 from collections.abc import Mapping
 from functools import lru_cache
 
+from evo_mas.tasks.metrics.endings import conclusive_part
+from evo_mas.tasks.metrics.languages import LETTER, any_of
 from evo_mas.tasks.metrics.read_text import comparable
 from evo_mas.tasks.metrics.statements import (
     LONGEST_STATEMENT,
@@ -12,6 +14,7 @@ from evo_mas.tasks.metrics.statements import (
     last_stated,
     statements,
     without_latex_text,
+    without_polite_ending,
 )
 from evo_mas.tasks.metrics.typography import as_typed
 from evo_mas.tasks.rows import Question
@@ -23,26 +26,34 @@ _LIST_ITEM = re.compile(r"(?:- )?(?:Option )?\(?([A-Z])(?:[).:]|$)")
 _DISCUSSED = re.compile(r"(?:\([A-Z]\)|(?:Option|Choice) \(?[A-Z]\)?) [a-z]")  # "(A) fails, since ..."
 _OPTION_LINE = re.compile(r"^ {0,4}\(?([A-Z])[).:] ?(.*)", re.MULTILINE)
 _DECORATION = re.compile(r"\\[()\[\]]|\\boxed|[*_`$\"{}\u2705]")
-_FILLER = r"(?i:(?:therefore|thus|then|clearly|likely|probably|most|the|option|choice|letter)[,:]? ){0,4}"
+_JOINT = any_of("or", "and")
+_FILLER = rf"(?i:(?:l')?{any_of('filler', 'option', 'answer')}[,:]? ?){{0,4}}"
 _LEADING = re.compile(
     rf"[\s:'#>-]{{0,9}}{_FILLER}"
-    r"(?:[(\[<] ?([A-Za-z]) ?[)\]>]|([A-Z])(?![\w'/^+-]|\.\w| ?=)|([a-z])(?:\)|\.?$))"
+    rf"(?:[(\[<\u3010] ?([A-Za-z]) ?[)\]>\u3011]"
+    rf"|([A-Z])(?![{LETTER}_'/^+-]|\.[{LETTER}]| ?=)|([a-z])(?:\)|\.?$))"
 )
-_A_WORD = re.compile(r" (?!because|since|as\b|is\b|which|or\b|and\b)[a-z]")
+_A_WORD = re.compile(rf" (?!{any_of('because', 'is')}|{_JOINT} \(?[A-Z]|or\b|and\b)[a-z]")
 _ANOTHER = re.compile(
-    r"[).]?(?:(?: ?(?:[,/&]|or\b|and\b)){1,2} ?\(?| ?\(|(?<![.)]) (?=[A-Z](?: [A-Z])*$))"
-    r"([A-Z])(?:[),/]|\.?$| or\b| and\b| [A-Z]\b)"
+    rf"[).]?(?:(?: ?(?:[,/&\u3001]|{_JOINT})){{1,2}} ?\(?| ?\(|(?<![.)]) (?=[A-Z](?: [A-Z])*$))"
+    rf"([A-Z])(?:[),/\u3001]|[.\u3002]?$| ?{_JOINT}| [A-Z]\b)"
 )
 _ANOTHER_WITH_TEXT = re.compile(r"[^(]*? (?:and|or) (?:\(([A-Z])\)|([A-Z])[.)] \w)")
-_NAMED = re.compile(r"(?<!\w)\(([A-Z])\)|\b(?i:option|choice) ([A-Z])\b|(?:^|(?:is|'s|:) )([A-Z])(?:\)|\.?$)")
+_NAMED = re.compile(
+    rf"(?<![{LETTER}_])\(([A-Z])\)|\b(?i:option|choice) ([A-Z])\b|(?:^|(?:is|'s|:) )([A-Z])(?:\)|\.?$)"
+)
 _CHOSEN = re.compile(
     r"\b(?:(?:correct|best|right|closest|final) (?:option|choice|statement)[*_ ]{0,3}(?:is\b(?! not\b):?|:)"
-    r"|I(?: would|'d| will|'ll)? (?:choose|pick|select|go with)\b)",
+    rf"|I(?: would|'d| will|'ll)? (?:choose|pick|select|go with)\b)|{any_of('chooses')}",
     re.IGNORECASE,
 )
 _CLAUSE_END = re.compile(r"\. (?=\S)|,? but ")
 _NONE = re.compile(r"\W*none of\b", re.IGNORECASE)
-_REJECTED = re.compile(r"\b(?:not|incorrect|wrong|false|cannot|eliminate|rules? out)\b|n't", re.IGNORECASE)
+_REJECTED = re.compile(rf"{any_of('rejected')}|n't", re.IGNORECASE)
+_IS_REJECTED = re.compile(
+    rf"(?: ?{any_of('is', 'option')} ?|(?![ .)])){any_of('rejected')}"
+)  # after a letter
+_TENTATIVE = re.compile(any_of("tentative"), re.IGNORECASE)
 _EXPLAINS = re.compile(rf"{_REJECTED.pattern}|\b(?:both|because|since)\b|\w\w\. [A-Z]", re.IGNORECASE)
 
 
@@ -106,7 +117,7 @@ def _leading(text: str, options: Options) -> str | None:
     letter, rest = (found[1] or found[2] or found[3]).upper(), text[found.end() :]
     if options.get(letter) == comparable(rest.lstrip("). :")) != "":
         return letter
-    if found[2] in ("A", "I") and _A_WORD.match(rest):
+    if (found[2] in ("A", "I") and _A_WORD.match(rest)) or _IS_REJECTED.match(rest):
         return None
     return "" if _names_another(rest, letter) else letter
 
@@ -137,8 +148,26 @@ def _unstated(reply: str, options: Options) -> str | None:
     if is_list and _LIST_ITEM.match(last) and (len(last) > 3 or all(map(_LIST_ITEM.match, lines))):
         return None
     if _DISCUSSED.match(last) and not letter_of_text(last.partition(") ")[2], options):
-        return _only_named(last)
-    letter = _in_statement(last, options)
+        return _only_named(last) if _concludes(reply, last, options) else None
+    letter = letter_of_text(last, options) or _heading(last, options)
+    if letter is None and _concludes(reply, last, options):
+        letter = "" if _NONE.match(last) else _only_named(last)
     if letter is None and not is_list and not _DISCUSSED.match(first := _plain(reply.partition("\n")[0])):
-        return _leading(first, options)
+        return _heading(first, options)
     return letter
+
+
+def _heading(line: str, options: Options) -> str | None:
+    """The letter that opens a line. In a script without spaces, one that runs on into words is discussed."""
+    line = without_polite_ending(line)
+    found = _LEADING.match(line)
+    return None if found and found[2] and line[found.end() :][:1].isalpha() else _leading(line, options)
+
+
+def _concludes(reply: str, last: str, options: Options) -> bool:
+    """Whether an option that the last line names is more than a step on the way."""
+    conclusive = conclusive_part(reply)
+    if not conclusive or _TENTATIVE.search(_CLAUSE_END.split(last)[-1].rpartition(", the ")[2]):
+        return False
+    ends_on_option = any(text and comparable(last).endswith(text) for text in options.values())
+    return conclusive == reply or ends_on_option or bool(_NAMED.search(_plain(conclusive)))

@@ -1,30 +1,41 @@
 """Read one label of a known set."""
 
 import re
+import string
 import unicodedata
 from functools import lru_cache
 
+from evo_mas.tasks.metrics.endings import conclusive_part
+from evo_mas.tasks.metrics.languages import LETTER, any_of
 from evo_mas.tasks.metrics.read_text import comparable
-from evo_mas.tasks.metrics.statements import ends_on_answer_line, last_stated, statements, without_latex_text
+from evo_mas.tasks.metrics.statements import (
+    BOLD,
+    COLON,
+    FULL_STOPS,
+    IS,
+    ends_on_answer_line,
+    last_line,
+    last_stated,
+    statements,
+    without_latex_text,
+)
 from evo_mas.tasks.metrics.typography import as_typed
 
+NAMED = re.compile(rf"{any_of('label')}(?:{COLON}|{IS}| are\b:?)", re.IGNORECASE)
 _SEPARATORS = re.compile(r"(?<=\w)(?:\\?_|[ -])(?=\w)")
-_NAMED = re.compile(
-    r"\b(?:label|category|class|classification|intent)[*_\"' ]{0,4}(?::|is\b(?! not\b))", re.IGNORECASE
-)
 _NEGATION = re.compile(
-    r"(?:\bnot|n't|\bnever|\bneither|\bnor|\bnon|\brather than|\binstead of)(?: an?| be| really)?[ *\"'`-]+$",
-    re.IGNORECASE,
+    rf"{any_of('negation')}(?: ?{any_of('degree')}){{0,3}}(?:-|[ *\"'`]*)\Z", re.IGNORECASE
 )
+_NEGATED = re.compile(rf"[ *\"'`]{{0,3}}{any_of('negated')}", re.IGNORECASE)
+_QUESTION = re.compile(rf"[^\n!{FULL_STOPS}]{{0,80}}\?")
 _LINE_OPENING = re.compile(r"[\s*_`\"'#>\[(-]*(?:\d{1,3}[.)] [*_`\"']*)?")
-_SET_APART = re.compile(r"[*_`\"')\]]*(?:\s*$|[.,:;!\u3002]|\s[-\u2014(]|\u2014| because\b)")
-_LIST_JOINT = re.compile(r"[\W_]*(?:(?:or|and|maybe|possibly)\b[\W_]*)*", re.IGNORECASE)
+_SET_APART = re.compile(rf"[*_`\"')\]]*(?:\s*$|[,:;!{FULL_STOPS}]|\s[-\u2014(]|\u2014| because\b)")
+_LIST_JOINT = re.compile(rf"[\W_]*(?:{any_of('or', 'and')}[\W_]*)*", re.IGNORECASE)
 # In "no idea" and "any other card", the label is an ordinary word.
 _NOT_BEFORE_NOUN = (
     r"(?!(?-i:no|other) (?!(?:because|since|as|or|and|but|for|in|if|i[st]|th(?:e|is|at)|given|based|here"
     r"|category|class|label|queue)\b)[a-z])"
 )
-_BOLD = re.compile(r"\*\*([^*\n]{1,200})\*\*")
 _PART_END = re.compile(r'\n|[{}]|</?\w{1,20}>|(?<="), ?(?=")')  # of a line, a JSON field or a tag
 _FIELD_NAME = re.compile(r"[^:]{1,30}:")
 _POINT_ZERO = re.compile(r"\A(-?\d+)\.0\Z")  # as pandas writes whole numbers
@@ -44,11 +55,14 @@ class LabelReader:
         self._by_key = {label_key(label): label for label in labels}
         self._numeric = all(key.lstrip("-").isdecimal() for key in self._by_key)
         self._longest_dressed = 2 * max(map(len, labels), default=0) + 40  # with any markup around it
-        longest_first = sorted(filter(None, self._by_key.values()), key=len, reverse=True)
+        # A label of punctuation alone could be part of any other answer, so it counts only as a whole one.
+        self._signs = {label for label in labels if not label.strip(string.punctuation + " ")}
+        longest_first = sorted(sorted(set(self._by_key.values()) - self._signs), key=len, reverse=True)
         self._mention = re.compile(
-            r"(?<![A-Za-z0-9\u00c0-\u052f])(?<![^\W_][_'-])(?<!\d\.)(?!(?<=-)\d)(?:"
+            # Korean adds particles after a word, and negates with a prefix.
+            rf"(?-i:(?<![{LETTER}\uac00-\ud7a3]))(?<![^\W_][_'-])(?<!\d\.)(?!(?<=-)\d)(?:"
             + ("|".join(map(_pattern, longest_first)) or "(?!)")
-            + r")(?![A-Za-z0-9\u00c0-\u052f+#]|[_'-][^\W_]|\\_|\.\d)",
+            + rf")(?-i:(?![{LETTER}+#]|[_'-][^\W_]|\\_|\.\d))",
             re.IGNORECASE,
         )
 
@@ -64,10 +78,10 @@ class LabelReader:
         reply = without_latex_text(as_typed(reply))
         if self._numeric:
             reply = _without_other_numbers(reply)
-        bold, reply = set(_BOLD.findall(reply)), reply.replace("**", "")
+        bold, reply = set(BOLD.findall(reply)), reply.replace("**", "")
         stated = last_stated(reply, self._in_statement)
         if stated is None:
-            stated = next(filter(None, map(self._in_statement, statements(reply, _NAMED))), None)
+            stated = next(filter(None, map(self._in_statement, statements(reply, NAMED))), None)
             if stated is None and not ends_on_answer_line(reply):
                 return self._in_prose(reply, bold)
         return stated or None
@@ -76,19 +90,27 @@ class LabelReader:
         """A label; "" if the statement hedges between several; None if it names none."""
         if label := self.whole(text) or self._opening(text):
             return label
-        named = self._mentioned(text)
+        named = self.mentioned(text)
         return "" if len(named) > 1 else next(iter(named), None)
 
     def _in_prose(self, reply: str, bold: set[str]) -> str | None:
-        named = self._mentioned(reply)
-        if len(named) < 2:
-            return next(iter(named), None)
-        # Of several labels, one counts only if it alone stands out.
+        ending = last_line(reply)
+        if (sign := self.whole(ending)) in self._signs:
+            return sign
+        named, conclusive = self.mentioned(reply), conclusive_part(reply)
+        # A last line such as "So the answer is neutral" gives another answer than any mentioned before.
+        if (
+            len(named) == 1
+            and not any(statements(ending))
+            and (conclusive == reply or self.mentioned(conclusive))
+        ):
+            return named.pop()
+        # Otherwise a label counts only if it alone stands out.
         openings = [self._opening(line[:_LONGEST_LINE]) for line in reply.strip().splitlines()]
         if len(set(openings) - {None}) == 1 and (heading := openings[-1] or openings[0]):
             return heading
         alone = named & set(map(self._alone, set(_PART_END.split(reply))))
-        stressed = named & set(map(self.whole, bold))
+        stressed = named & set(map(self.whole, bold if conclusive else ()))
         chosen = alone & stressed if alone and stressed and len(alone) == 1 else alone or stressed
         return chosen.pop() if len(chosen) == 1 else None
 
@@ -108,13 +130,21 @@ class LabelReader:
             return None
         return self.whole(first[0])
 
-    def _mentioned(self, text: str) -> set[str]:
-        spellings = {
-            found[0]
-            for found in self._mention.finditer(text)
-            if not _NEGATION.search(text, max(0, found.start() - 24), found.start())
-        }
+    def mentioned(self, text: str) -> set[str]:
+        """The labels that the text names, without negating them or asking about them."""
+        spellings: set[str] = set()
+        for found in self._mention.finditer(text):
+            start, end = found.span()
+            if found[0] not in spellings and not (
+                _NEGATION.search(text, max(0, start - 32), start)
+                or _NEGATED.match(text, end)
+                or _QUESTION.match(text, end)
+            ):
+                spellings.add(found[0])
         return set(filter(None, map(self.whole, spellings)))
+
+    def without_labels(self, text: str) -> str:
+        return self._mention.sub("", text)
 
 
 def _without_other_numbers(reply: str) -> str:

@@ -2,7 +2,9 @@
 
 import re
 
-from evo_mas.tasks.metrics.read_number import read_number, whole_number
+from evo_mas.tasks.metrics.endings import conclusive_part
+from evo_mas.tasks.metrics.numerals import whole_number
+from evo_mas.tasks.metrics.read_number import read_number
 from evo_mas.tasks.metrics.statements import (
     LONGEST_STATEMENT,
     conclusion,
@@ -23,7 +25,7 @@ def read_math(reply: str) -> str | None:
     if _BOXED_INTEGER.fullmatch(ending):
         return ending[:-1]
     stated = conclusion(reply)
-    return (stated and _in_statement(stated)) or _unstated(reply)
+    return (stated and _in_statement(stated)) or (_unstated(reply) if conclusive_part(reply) else None)
 
 
 def tidy_math(expression: str) -> str:

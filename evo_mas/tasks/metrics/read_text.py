@@ -6,12 +6,12 @@ import unicodedata
 import orjson
 
 from evo_mas.tasks.metrics.read_json import read_json
-from evo_mas.tasks.metrics.statements import conclusion, last_line, unwrapped, without_latex_text
+from evo_mas.tasks.metrics.statements import BOLD, conclusion, last_line, unwrapped, without_latex_text
 from evo_mas.tasks.metrics.typography import as_typed
 
 _PLACEHOLDER = re.compile(r"<(\w[^<>]*)>\.?")
 _LONGEST_OBJECT = 20_000
-_BOLD = re.compile(r"(?<![\w)])\*\*([^*]+)\*\*")
+_BOLD = re.compile(rf"(?<![\w)]){BOLD.pattern}")  # not the power in 2**3**4
 _PLAIN_ENDING = re.compile(r"Answer: (?!.*(?i:answer))(\w[\w ,.-]{0,200})")
 
 
@@ -27,7 +27,7 @@ def _comparable_unicode(text: str) -> str:
 
 
 def stated_text(reply: str) -> str | None:
-    if plain := _PLAIN_ENDING.fullmatch(reply, max(0, reply.rfind("Answer: "))):
+    if (plain := _PLAIN_ENDING.fullmatch(reply, max(0, reply.rfind("Answer: ")))) and plain[1].isascii():
         return plain[1]
     statement = conclusion(reply)
     if statement is None:

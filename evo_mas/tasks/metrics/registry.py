@@ -1,23 +1,25 @@
 """Metrics by name."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from evo_mas.config.task import METRICS
+from evo_mas.config.task import METRICS, WeightedMetric
 from evo_mas.errors import InputError
 from evo_mas.spelling import suggest
 from evo_mas.tasks.metrics.custom import Custom
 from evo_mas.tasks.metrics.judge import Judge
-from evo_mas.tasks.metrics.matching import F1, Choice, Exact, Label, Number
+from evo_mas.tasks.metrics.matching import F1, Choice, Contains, Exact, Label, Number
 from evo_mas.tasks.metrics.metric import Metric
+from evo_mas.tasks.metrics.tags import Tags
+from evo_mas.tasks.metrics.weighted import Weighted
 from evo_mas.user_code import load_function
 
 __all__ = ["Metric", "make_metric"]
 
 
 def make_metric(
-    metric: str | Callable[..., Any],
+    metric: str | Callable[..., Any] | Mapping[str, WeightedMetric],
     *,
     labels: Sequence[str] = (),
     schema: dict[str, Any] | None = None,
@@ -26,12 +28,25 @@ def make_metric(
     golds: Sequence[Any] = (),
 ) -> Metric:
     """`golds` let the answer format name the fields of a `json` answer, and how dates are spelt."""
+    if isinstance(metric, Mapping):
+        shared: dict[str, Any] = {"labels": labels, "schema": schema, "folder": folder, "golds": golds}
+        return Weighted(
+            {
+                name: make_metric(part.metric, rubric=part.rubric or rubric, **shared)
+                for name, part in metric.items()
+            },
+            {name: part.weight for name, part in metric.items()},
+        )
     if callable(metric) or ":" in metric:
         return Custom(metric if callable(metric) else load_function(metric, folder))
     # The last three load on demand: their libraries are slow to import.
     match metric:
         case "label":
             return Label(labels)
+        case "tags":
+            return Tags(labels)
+        case "contains":
+            return Contains()
         case "choice":
             return Choice()
         case "number":

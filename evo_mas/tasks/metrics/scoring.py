@@ -24,7 +24,7 @@ async def ascore(
 ) -> float:
     """The score from 0 to 1. `judge` holds the keys of a task file's [judge] table."""
     scorer = make_metric(metric, labels=[str(label) for label in labels], schema=schema, rubric=rubric)
-    several = isinstance(gold, list) and isinstance(metric, str)
+    several = isinstance(gold, list | set | frozenset) and isinstance(metric, str)
     row = Row("", Question({"input": question}), tuple(gold) if several else gold)
     if problem := scorer.gold_problem(row):
         raise InputError(f"The gold answer cannot be used: {problem}.")

@@ -7,44 +7,38 @@ import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 
+from evo_mas.tasks.metrics.languages import any_of, phrases
+
 LONGEST_STATEMENT = 1000
 _MOST_STATEMENTS = 12
+FULL_STOPS = ".\u3002\uff61\u0964\u0965\u06d4\u0589\u1362\u104b\u17d4"  # of all scripts
 
-_BOX = r"(?P<box>\\(?:boxed|fbox)\ ?\{)"
-_MARKER = re.compile(
-    r"(?=[a\\<\#])(?:"
-    + _BOX
-    + r"""
-    | <answer>
-    | (?:\b|(?<=final_))answer[*_"'\ ]{0,4}(?:[:\uff1a=]|-\ |(?=\n))
-    | (?P<prose>\banswer(?:\ (?:to|for)\ [^\n.:]{1,60}?|\ choice|\ option)?[*_]{0,2}
-        \ (?:is|(?:would|should|must|will)\ be)\b(?!\ (?:not|based)\b)(?:[*_]{0,2}\ ?:)?)
-    | ^(?:\#{4}|(?-i:A):)(?=\ ?[-$]{0,2}[\d.][\d,./]{0,40}\s{0,9}\Z)  # as GSM8K ends its solutions
-    )""",
-    re.IGNORECASE | re.MULTILINE | re.VERBOSE,
+BOLD = re.compile(r"\*\*([^*\n]{1,200})\*\*")
+
+_BOX = r"(?P<box>\\(?:boxed|fbox) ?\{)"
+_ANSWER = rf"(?:(?<![^\W_]_)|(?<=final_)){any_of('answer')}"
+COLON = r"[*_\"' \u00a0\u202f]{0,4}[:\uff1a\u3011]"
+IS = rf"[*_]{{0,2}} ?{any_of('is')}(?! {any_of('is_not')})(?:[*_]{{0,2}} ?[:\uff1a])?"
+_FIRM = rf"{_BOX}|<answer>|{_ANSWER}{COLON}"
+# Most places in a text open no marker, and this tells so at a glance.
+_OPENS = "(?=[{}])".format(re.escape("\\<#af" + "".join(sorted({phrase[0] for phrase in phrases("answer")}))))
+MARKER = re.compile(
+    rf"{_OPENS}(?:{_FIRM}|{_ANSWER}[*_\"' ]{{0,4}}(?:=|[-\u2014] |(?=\n))"
+    rf"|(?P<prose>{_ANSWER}(?: {any_of('about')} [^\n.:]{{1,60}}?)?{IS})"
+    r"|^(?:#{4}|(?-i:A):)(?= ?[-$]{0,2}[\d.][\d,./]{0,40}\s{0,9}\Z))",  # as GSM8K ends its solutions
+    re.IGNORECASE | re.MULTILINE,
 )
-_FIRM_MARKER = re.compile(
-    rf"(?=[af\\<])(?:{_BOX}|<answer>|(?:\b|(?<=final_))answer[*_\"' ]{{0,4}}:|\bfinal answer is\b:?)",
-    re.IGNORECASE,
-)
-_ANSWER_LINE = re.compile(r"[#*_ ]{0,8}(?:final )?answer[*_ ]{0,4}:[*_ ]{0,4}\w", re.IGNORECASE)
-_SUPPOSING = re.compile(r"\b(?:if|unless|otherwise)\b(?:[^\n.]|\.\d)*\Z", re.IGNORECASE)
-_REASONING_END = re.compile(r".*(?:</(?:think|thinking|thought)>|\[/THINK\])", re.DOTALL)
-_REASONING_START = ("<think>", "<thinking>", "<thought>", "[THINK]")
+_FIRM_MARKER = re.compile(rf"{_OPENS}(?:{_FIRM}|\bfinal answer is\b:?)", re.IGNORECASE)
+_ANSWER_LINE = re.compile(rf"[#*_ ]{{0,8}}(?:final )?{_ANSWER}{COLON}[*_ ]{{0,4}}\w", re.IGNORECASE)
+_SUPPOSING = re.compile(rf"{any_of('supposing')}(?:[^\n.\u3002]|\.\d)*\Z", re.IGNORECASE)
+_POLITE = re.compile(rf"(?<=\S) ?{any_of('polite')}\Z")
 _BRACE = re.compile(r"\\[{}]|[{}]")
-_BEFORE_STATEMENT = re.compile(r"(?:\s|[*_]{1,3}(?=\s)|```\w*\n|(?:\$\$|\\\[)(?=\s*\n))*")
+_BEFORE_STATEMENT = re.compile(r"(?:[\s\u3001]|[*_]{1,3}(?=\s)|```\w*\n|(?:\$\$|\\\[)(?=\s*\n))*")
 _LATEX_TEXT = re.compile(r"\\(?:text|textbf|textrm|mathrm|mathbf|mbox) ?\{([^{}]{0,200})\}")
 _WRAPPING = " \t\r\n*`\"'\u201c\u201d\u2018\u2019"
 
 
-def without_reasoning(reply: str) -> str:
-    """Drop inline reasoning. A block that never closes leaves no answer."""
-    if reasoning := _REASONING_END.match(reply):
-        reply = reply[reasoning.end() :]
-    return "" if reply.lstrip().startswith(_REASONING_START) else reply
-
-
-def statements(reply: str, marker: re.Pattern[str] = _MARKER) -> Iterator[str]:
+def statements(reply: str, marker: re.Pattern[str] = MARKER) -> Iterator[str]:
     """The text after each "Answer:", "the answer is", \\boxed{ and the like, last first."""
     markers = deque(marker.finditer(reply), _MOST_STATEMENTS)
     for found in reversed(markers):
@@ -94,7 +88,13 @@ def without_latex_text(text: str) -> str:
 
 def unwrapped(text: str) -> str:
     """Drop the emphasis, quotes and full stop around a short answer."""
-    return text.strip(_WRAPPING).rstrip(".\u3002").strip(_WRAPPING) or text.strip()
+    return text.strip(_WRAPPING).rstrip(FULL_STOPS).strip(_WRAPPING) or text.strip()
+
+
+def without_polite_ending(text: str) -> str:
+    bare = text.rstrip(FULL_STOPS)
+    ending = None if bare.isascii() else _POLITE.search(bare, max(0, len(bare) - 20))
+    return bare[: ending.start()] if ending else text
 
 
 def _first_line(text: str) -> str:
@@ -103,7 +103,7 @@ def _first_line(text: str) -> str:
     line = text[start:].partition("\n")[0]
     if "\n" in text[:start] and line.startswith(("1. ", "1) ")):  # the working follows, not the answer
         return ""
-    return line.partition("</answer>")[0].strip()
+    return without_polite_ending(line.partition("</answer>")[0].strip())
 
 
 def _inside_braces(text: str) -> str:

@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 
@@ -54,3 +56,25 @@ def test_editing_the_file_changes_the_version(graded, tmp_path):
         assert graded(metric, "abc", "").value == (limit == 10)
         versions.append(metric.version)
     assert versions[0] != versions[1]
+
+
+def test_rounding_errors_are_no_fault(graded):
+    assert graded(lambda reply, gold: 1.0000000000000002, "hi", "g").value == 1
+    assert graded(lambda reply, gold: 0.3 - 0.1 - 0.2, "hi", "g").value == 0
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_an_exit_is_an_error_with_a_name(graded, is_async):
+    def leave(reply, gold):
+        sys.exit(0)
+
+    async def leave_later(reply, gold):
+        sys.exit(0)
+
+    with pytest.raises(InputError, match=r"metric leave.* on line 7.*SystemExit"):
+        graded(leave_later if is_async else leave, "hi", "g")
+
+
+def test_extra_numbers_are_kept_as_named_metrics(graded):
+    result = {"score": 1, "polite": np.bool_(True), "words": 12, "note": "fine", "empty": float("nan")}
+    assert graded(lambda reply, gold: result, "hi", "g").parts == {"polite": 1, "words": 12}

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from evo_mas import score
@@ -27,7 +29,7 @@ def test_each_wrong_field_costs_its_share_and_is_named(graded):
 
 @pytest.mark.parametrize(
     ("given", "wanted"),
-    [("true", 1), ("null", 0), ("null", "null"), ("[1, 1]", [1]), ('["a,b"]', ["a", "b"])],
+    [("true", 1), ("null", 0), ("null", "null"), ("[2, 2]", [1]), ('["a,b"]', ["a", "b"])],
 )
 def test_different_values_differ(given, wanted):
     assert score("json", f'{{"a": {given}}}', {"a": wanted}) == 0
@@ -64,3 +66,29 @@ def test_the_format_shows_the_shape_but_no_value():
     assert (
         '{"name":string,"total":number,"tags":[string],"address":{"zip":string},"note":null}' in answer_format
     )
+
+
+LINES = [{"item": f"part {number}", "quantity": number} for number in range(20)]
+
+
+@pytest.mark.parametrize(
+    ("given", "wanted", "value"),
+    [
+        (LINES[::-1], LINES, 1),
+        (LINES[:19], LINES, 38 / 39),
+        ([*LINES[:19], {"item": "other", "quantity": 99}], LINES, 19 / 20),
+        ([*LINES[:19], {"item": "part 19", "quantity": 99}], LINES, 19.5 / 20),
+        ([1, 1], [1], 2 / 3),
+        (list(range(99)), [1], 2 / 100),
+        ([], [1], 0),
+        ([1], [], 0),
+    ],
+)
+def test_a_list_earns_the_f1_of_its_items(given, wanted, value):
+    assert score("json", json.dumps({"lines": given}), {"lines": wanted}) == pytest.approx(value)
+
+
+def test_only_the_item_that_breaks_the_schema_is_wrong(graded):
+    schema = {"properties": {"a": {"items": {"type": "integer"}}}}
+    assert graded("json", '{"a": [1, "2"]}', {"a": [1, 2]}, schema=schema).value == 0.5
+    assert graded("json", '{"a": [1, 3]}', {"a": [1, 2]}).feedback == "a: missing [2]; not expected [3]"

@@ -5,8 +5,9 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from evo_mas.models.reasoning import without_reasoning
 from evo_mas.tasks.metrics.extract import EXTRACTORS, extract_answer
-from evo_mas.tasks.metrics.read_number import same_number
+from evo_mas.tasks.metrics.numerals import same_number
 from experiments.scoring_speed import SHAPES, megabyte
 from genomes.interface import TaskInterface
 
@@ -59,7 +60,7 @@ def test_numbers_survive_their_dress(number, dress):
 @given(st.dictionaries(st.text(), st.text() | st.integers(0, 99) | st.lists(st.text()), min_size=1))
 def test_objects_survive_prose_and_fences(value):
     reply = f"Here {{it}} is:\n```json\n{orjson.dumps(value, option=orjson.OPT_INDENT_2).decode()}\n```"
-    assume("</think>" not in reply)  # all before it is reasoning
+    assume(without_reasoning(reply) == reply)
     assert orjson.loads(read("json", reply)) == value
 
 
