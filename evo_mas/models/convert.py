@@ -15,6 +15,15 @@ from evo_mas.errors import InputError
 _LARGEST_AT_EIGHT_BITS = 250_000_000
 # By the architecture and the steps of the tokenizer: llama.cpp's name for the way it splits text.
 _PRE_TOKENIZERS = {("llama", "Digits", "ByteLevel"): "smollm", ("granite", "ByteLevel"): "refact"}
+# llama.cpp learns how to read tool calls from how the chat template writes them, and Granite's does not.
+_GRANITE_TURN = "+ message['content'] + '<|end_of_text|>"
+_GRANITE_TURN_WITH_CALLS = (
+    "+ (message['content'] or '') }}"
+    "{%- if message['tool_calls'] %}<|tool_call|>[{% for call in message['tool_calls'] %}"
+    '{"name": {{ call.function.name | tojson }}, "arguments": {{ call.function.arguments | tojson }}}'
+    "{% if not loop.last %}, {% endif %}{% endfor %}]{% endif %}"
+    "{{- '<|end_of_text|>"
+)
 _ELEMENT_TYPES = {
     "BF16": gguf.GGMLQuantizationType.BF16,
     "F16": gguf.GGMLQuantizationType.F16,
@@ -82,7 +91,10 @@ def _add_tokenizer(writer: gguf.GGUFWriter, checkpoint: Path, config: dict[str, 
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_add_bos_token(False)
-    writer.add_chat_template(_json(checkpoint, "tokenizer_config")["chat_template"])
+    template = _json(checkpoint, "tokenizer_config")["chat_template"]
+    if config["model_type"] == "granite" and "tool_calls" not in template:
+        template = template.replace(_GRANITE_TURN, _GRANITE_TURN_WITH_CALLS)
+    writer.add_chat_template(template)
 
 
 def _add_tensors(writer: gguf.GGUFWriter, checkpoint: Path, config: dict[str, Any]) -> None:
