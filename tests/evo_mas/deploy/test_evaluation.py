@@ -12,6 +12,7 @@ from evo_mas.tasks.task import load_rows
 from genomes.document import Provenance
 from genomes.genome import Agent, Genome
 from tests.support.endpoint import error, last_message
+from tests.support.exports import CASCADE, save_export
 from tests.support.teams import INTERFACE, PANEL, evo_mas_command, labelled, route, save_task, save_team
 
 LAZY = Genome.build([Agent("router", "Be lazy.")])
@@ -145,3 +146,43 @@ def test_a_runs_folder_is_not_used_to_keep_replies(tmp_path, endpoint):
     with pytest.raises(InputError, match="is a run"):
         evo_mas.eval(save_team(tmp_path / "t.json"), save_task(tmp_path, endpoint.url), resume=run)
     assert not endpoint.requests
+
+
+def test_each_agents_share_of_the_questions_and_the_dearest_questions(tmp_path, endpoint):
+    data = [*labelled(18), {"text": "zzz", "label": "delivery"}, {"text": "qqq", "label": "delivery"}]
+    teams = save_export(tmp_path / "teams", recommended=CASCADE)
+    [card] = evo_mas.eval(teams, save_task(tmp_path, endpoint.url), data=data).teams
+    assert card.agents == {"nearest": 1.0, "router": 0.1}
+    assert card.tokens_p95 == pytest.approx(endpoint.billed_tokens / 2) == pytest.approx(10 * card.tokens)
+
+
+@pytest.mark.parametrize(
+    ("settings", "objections"),
+    [
+        ({}, []),
+        ({"objective": "balanced_accuracy"}, ["balanced accuracy 0.5000 is under 0.8"]),
+        ({"objective": "macro_f1"}, ["macro-F1 0.4737 is under 0.8"]),
+        ({"floors": {"recall:billing": 0.9}}, ["recall:billing 0.0000 is under its floor of 0.9"]),
+        ({"floors": {"recall:delivery": 0.9}}, []),
+    ],
+)
+def test_the_gate_goes_by_the_objective_and_the_floors(tmp_path, endpoint, settings, objections):
+    endpoint.script = lambda body: "delivery"
+    task = {"task": {"data": labelled(36)[16:], "metric": "label", **settings}, "model": {"name": "small"}}
+    result = evo_mas.eval(save_team(tmp_path / "t.json"), task, min_accuracy=0.8)
+    summary = json.loads(json.dumps(result.summary()))
+    assert (summary["gate"]["objections"], summary["mean_score"]) == (objections, 0.9)
+    assert [(line["label"], line["recall"]) for line in summary["classes"]] == [
+        ("billing", 0),
+        ("delivery", 1),
+    ]
+    assert summary["confusion"] == {"billing": {"delivery": 2}, "delivery": {"delivery": 18}}
+
+
+def test_named_metrics_are_each_reported(tmp_path, endpoint):
+    endpoint.script = lambda body: "delivery"
+    metric = {"exact": 1, "brief": {"metric": lambda reply, row: 1.0, "weight": 3}}
+    task = {"task": {"data": labelled(4), "metric": metric}, "model": {"name": "small"}}
+    result = evo_mas.eval(save_team(tmp_path / "t.json"), task)
+    assert (result.teams[0].metrics, result.accuracy) == ({"exact": 0.5, "brief": 1.0}, 0.875)
+    assert list(result.rows().frame()["metric:exact"]) == [0, 0, 1, 1]

@@ -186,3 +186,31 @@ def test_a_mistake_in_a_hand_written_seed_is_named_before_any_call(tmp_path, tea
     with pytest.raises((evo_mas.InputError, evo_mas.GenomeError), match=cause):
         search(tmp_path, service, start=[str(tmp_path / "team.json")], **settings)
     assert service.calls == 0
+
+
+def test_exporting_again_touches_only_what_changed(run, tmp_path):
+    evo_mas.export(run, tmp_path)
+    inodes = {path: path.stat().st_ino for path in tmp_path.rglob("*")}
+    assert evo_mas.export(run, tmp_path).changed == []
+    assert {path: path.stat().st_ino for path in tmp_path.rglob("*")} == inodes
+    assert run.record.splits["dev"][0] not in (tmp_path / "recommended.json").read_text()
+
+
+def test_each_scored_team_can_be_exported_by_its_id(run, tmp_path):
+    for team in list(run.teams.values())[-3:]:
+        evo_mas.export(run, tmp_path, choose=team.id[:8], front=False)
+        assert evo_mas.load(tmp_path, "chosen").genome == team.team
+    assert {path.stem for path in tmp_path.glob("*.json")} == {
+        "recommended",
+        "selected",
+        "baseline",
+        "chosen",
+    }
+
+
+def test_the_default_follows_the_runs_recommendation_and_rule_does_not(run, tmp_path):
+    rule = evo_mas.export(run, tmp_path, choose="rule").parts["chosen"]
+    other = next(team for team in run.teams if team != rule)
+    record = run.record.model_copy(update={"selected": other, "recommended": other})
+    parts = evo_mas.export(replace(run, record=record), tmp_path, choose="rule").parts
+    assert (evo_mas.load(tmp_path).genome.id, parts["chosen"]) == (other, rule)

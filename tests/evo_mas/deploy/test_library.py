@@ -5,7 +5,9 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+import pandas
 import pytest
+from pydantic import Field
 
 import evo_mas
 from evo_mas.deploy import deployment
@@ -15,6 +17,7 @@ from genomes.document import Provenance
 from genomes.genome import Agent, Genome
 from genomes.interface import Decoding
 from tests.support.endpoint import STALL, Endpoint, error
+from tests.support.exports import EXTRACTOR, NEAREST, ORDERS, Order, save_export
 from tests.support.teams import INTERFACE, PANEL, SOLO, evo_mas_command, route, save_task, save_team, until
 
 TWO_MODELS = Genome.build([Agent("reader", model="large"), Agent("router")], [(0, 1)])
@@ -171,3 +174,52 @@ def test_a_file_that_names_a_local_model_needs_no_flags(tmp_path):
     result = json.loads(done.stdout)
     assert result["reply"]
     assert result["usage"]["tokens"] > 20
+
+
+def test_a_team_that_makes_no_call_needs_no_model_or_key(tmp_path, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", "not an address")
+    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    teams = save_export(tmp_path / "teams", recommended=NEAREST)
+    answer = evo_mas.load(teams).batch(["My invoice"])[0]
+    assert (answer.answer, answer.usage.calls, answer.usage.tokens) == ("billing", 0, 0)
+    task = save_task(tmp_path, "http://127.0.0.1:9/v1", more='api_key_env = "NOT_SET_ANYWHERE"')
+    assert evo_mas.eval(teams, task).accuracy == 1
+    assert evo_mas.ask_file(teams, tmp_path / "rows.csv", tmp_path / "out.csv").answered == 20
+
+
+def test_a_typed_answer_comes_beside_its_text(tmp_path, endpoint):
+    class Large(Order):
+        count: int = Field(gt=5)
+
+    endpoint.script = lambda body: '{"title": "lamp", "count": 2}'
+    teams = save_export(tmp_path, ORDERS, recommended=EXTRACTOR)
+    plain, typed, unfit = (
+        evo_mas.ask(teams, "Two lamps", answer_schema=kind) for kind in (None, Order, Large)
+    )
+    assert json.loads(typed.answer) == plain.parsed == {"title": "lamp", "count": 2}
+    assert (typed.parsed, typed.failure) == (Order(title="lamp", count=2), None)
+    assert (unfit.parsed, unfit.failure) == (None, "invalid")
+    task = {"task": {"data": "unread.csv", "answer_schema": Order}, "model": {"name": "small"}}
+    assert evo_mas.ask(teams, "Two lamps", task=task).parsed == typed.parsed
+
+
+def test_two_inputs_refuse_a_bare_text_and_a_frame_is_its_rows(tmp_path, endpoint):
+    path = save_team(tmp_path / "t.json", interface=replace(INTERFACE, fields=("subject", "body")))
+    frame = pandas.DataFrame({"id": [1, 2], "subject": ["Hi", "Help"], "body": ["My invoice", "My parcel"]})
+    with evo_mas.load(path) as team:
+        with pytest.raises(InputError, match=r'2 inputs.*"subject"'):
+            team.ask("My invoice")
+        with pytest.raises(InputError, match=r"question 1.*lacks 'body'"):
+            team.batch(frame[["subject"]])
+        assert not endpoint.requests
+        assert [answer.answer for answer in team.batch(frame)] == ["billing", "delivery"]
+
+
+@pytest.mark.parametrize("verb", ["load", "eval", "serve"])
+def test_a_missing_tool_is_named_before_any_call(tmp_path, endpoint, verb):
+    path = save_team(tmp_path / "t.json", Genome.build([Agent("router", tools=("look_up",))]))
+    with pytest.raises(InputError, match="tool 'look_up'"):
+        getattr(evo_mas, verb)(
+            path, task=save_task(tmp_path, endpoint.url), **{"port": 0} if verb == "serve" else {}
+        )
+    assert not endpoint.requests

@@ -3,61 +3,114 @@
 import asyncio
 import json
 import zlib
+from dataclasses import replace
 
 import openai
+import pandas
 import pytest
 
 import evo_mas
-from genomes.file import read_genome_file
-from tests.support.teams import LABELS, PANEL, evo_mas_command, labelled, save_task, save_team, served
+from genomes.genome import Agent, Condition, Genome
+from genomes.template import templated_agent
+from tests.support.endpoint import completion
+from tests.support.exports import CASCADE, LESSONS, NEAREST, TOOLS
+from tests.support.teams import LABELS, PANEL, evo_mas_command, labelled, save_rows, save_team, served
 
-SETTINGS = "temperature = 0.25\nmax_tokens = 40\nextra_body = { top_p = 0.5 }\n"
-SEARCH = '[search]\nstart = ["panel.json"]\ngenerations = 0\nmode = "{}"\n[cepo]\ncoordinator = false\n'
+TURNS = [{"role": "user", "content": "Hello"}, {"role": "assistant", "content": "How can I help?"}]
+VOTERS = [Agent("guesser", f"Guess {number}.") for number in range(5)]
+TEMPLATE = [
+    {"role": "system", "content": "Route it."},
+    {"role": "user", "content": "Ticket: {{text}}\nQueue:"},
+]
+TEAMS = {
+    "panel": PANEL,
+    "retrieval": Genome.build([Agent("router", "Route it.", lessons=LESSONS, lessons_shown=1, retrieve=2)]),
+    "no call": NEAREST,
+    "cascade": Genome.build(
+        [CASCADE.agents[0], replace(CASCADE.agents[1], condition=Condition(1.0))], CASCADE.edges
+    ),
+    "referee": Genome.build([*VOTERS[:2], Agent("referee", condition=Condition())], [(0, 2), (1, 2)]),
+    "early vote": Genome.build(
+        [*VOTERS, Agent("vote", vote=True, stops_early=True)], [(n, 5) for n in range(5)]
+    ),
+    "template": Genome.build([templated_agent("router", TEMPLATE)]),
+    "tools": Genome.build([Agent("router", "Route it.", tools=("look_up",))]),
+}
 
 
 def fingerprinted(body):
     """A reply that differs with any detail of the request, so a difference reaches every later agent."""
-    mark = zlib.crc32(json.dumps(body, sort_keys=True).encode())
+    mark = zlib.crc32(json.dumps(body["messages"], sort_keys=True).encode())
+    if body.get("tools") and body["messages"][-1]["role"] != "tool":
+        function = {"name": "look_up", "arguments": json.dumps({"order": str(mark)})}
+        call = {"id": "call-1", "type": "function", "function": function}
+        return completion(None, finish="tool_calls", tool_calls=[call])
+    if schema := body.get("response_format", {}).get("json_schema"):
+        return json.dumps(dict.fromkeys(schema["schema"]["properties"], LABELS[mark % 2]))
     return f"{mark}\nAnswer: {LABELS[mark % 2]}"
 
 
-async def through_server(export, text):
-    async with served(export) as url, openai.AsyncOpenAI(base_url=url, api_key="unused") as client:
-        await client.chat.completions.create(model="baseline", messages=[{"role": "user", "content": text}])
+async def through_server(export, messages, **options):
+    async with served(export, **options) as url, openai.AsyncOpenAI(base_url=url, api_key="none") as client:
+        return (await client.chat.completions.create(model="baseline", messages=messages)).evo_mas["answer"]
 
 
-@pytest.mark.parametrize("mode", ["coevolve", "cepo"])
-def test_search_and_every_way_to_deploy_send_identical_requests(tmp_path, endpoint, mode):
+@pytest.mark.parametrize(
+    ("name", "mode"), [*((name, "coevolve") for name in TEAMS), ("panel", "cepo"), ("history", "coevolve")]
+)
+def test_search_and_every_way_to_deploy_send_identical_requests(tmp_path, endpoint, name, mode):
     endpoint.script = fingerprinted
-    save_team(tmp_path / "panel.json", PANEL)
-    task = save_task(tmp_path, endpoint.url, rows=10, more=SETTINGS + SEARCH.format(mode))
+    genome, turns = TEAMS.get(name, PANEL), TURNS if name == "history" else []
+    rows = [row | {"turns": json.dumps(turns)} for row in labelled(10)]
+    (tmp_path / "tools.py").write_text(TOOLS)
+    tools = [f"{tmp_path}/tools.py:look_up"] if genome.tools else []
+    settings = {"temperature": 0.25, "max_tokens": 40, "extra_body": {"top_p": 0.5}}
+    task = {
+        "task": {"description": "Route.", "data": rows, "input": "text", "answer": "label", "metric": "label"}
+        | {"tools": tools, "history": "turns" if turns else None},
+        "model": {"name": "small", "base_url": endpoint.url, **settings},
+        "search": {
+            "start": [str(save_team(tmp_path / "start.json", genome))],
+            "generations": 0,
+            "mode": mode,
+        },
+        "cepo": {"coordinator": False},
+    }
     run = evo_mas.run(task, tmp_path / "run", report=False)
     export = evo_mas.export(run, tmp_path / "export").folder
     path = export / "baseline.json"
-    assert read_genome_file(path).genome == PANEL
+    team = evo_mas.load(path, tools=tools)
+    assert team.genome == genome
 
     def taken():
         bodies = [json.dumps(body, sort_keys=True) for body in endpoint.bodies]
         endpoint.requests.clear()
         return sorted(bodies)
 
-    searched, team = taken(), evo_mas.load(path)
-    for row in labelled(10):
-        team.ask(text := row["text"])
-        if set(expected := taken()) <= set(searched):
-            break
-    assert len(expected) == len(PANEL.callers)
+    searched, measured = taken(), run.rows("baseline", "dev")[0]
+    row = next(row for row in rows if row["text"] in measured.input)
+    text, data = row["text"], save_rows(tmp_path / "one.csv", [row])
+    assert team.ask(text, history=turns).answer == measured.answer
+    expected = taken()
+    assert bool(expected) == bool(genome.callers)
     assert all(searched.count(body) >= expected.count(body) for body in expected)
 
-    (tmp_path / "one.jsonl").write_text(json.dumps(row))
+    def batch():
+        out = evo_mas.ask_file(path, data, tmp_path / "out.jsonl", tools=tools).out
+        return json.loads(out.read_text())["answer"]
+
+    messages = [*turns, {"role": "user", "content": text}]
     ways = {
-        "ask": lambda: evo_mas_command("ask", path, text).check_returncode(),
-        "fields": lambda: team.ask(row),
-        "batch": lambda: evo_mas.ask_file(path, tmp_path / "one.jsonl", tmp_path / "out.csv"),
-        "eval": lambda: evo_mas.eval(path, task, data=[row]),
-        "server": lambda: asyncio.run(through_server(export, text)),
-        "graph": lambda: team.to_langgraph().invoke({"input": text}),
+        "fields": lambda: team.ask(row).answer,
+        "frame": lambda: team.batch(pandas.DataFrame([row]))[0].answer,
+        "run": lambda: evo_mas.load(run, "baseline", task=task).ask(row).answer,
+        "batch": batch,
+        "eval": lambda: evo_mas.eval(path, task, data=[row]).rows()[0].answer,
+        "server": lambda: asyncio.run(through_server(export, messages, tools=tools)),
+        "graph": lambda: team.to_langgraph().invoke({"input": text, "history": turns})["answer"],
     }
-    for name, way in ways.items():
-        way()
-        assert taken() == expected, name
+    if name in ("cascade", "tools"):
+        flags = [f"--tool={tool}" for tool in tools]
+        ways["ask"] = lambda: evo_mas_command("ask", path, text, *flags).stdout.strip()
+    for way, answer in ways.items():
+        assert (answer(), taken()) == (measured.answer, expected), way

@@ -1,0 +1,51 @@
+"""An export answers with its requirements.txt and nothing else."""
+
+import json
+import subprocess
+import sys
+from importlib.metadata import PackageNotFoundError, packages_distributions, requires
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from evo_mas.deploy.requirements import requirements
+from tests.support.exports import CASCADE, EXTRACTOR, ORDERS, save_export
+
+SCRIPT = """
+import sys
+sys.modules.update(dict.fromkeys(sys.argv[3:]))  # importing one of these now fails
+import evo_mas
+print(evo_mas.ask(sys.argv[1], "zzz").answer, evo_mas.ask(sys.argv[2], "Two lamps").parsed["count"])
+print(*[name for name in sys.modules if name.startswith(("evo_mas.search", "evo_mas.runs", "operators"))])
+"""
+
+
+def with_dependencies(lines):
+    found, waiting = set(), [Requirement(line) for line in lines]
+    while waiting:
+        needed = waiting.pop()
+        for extra in ("", *needed.extras):
+            if (key := (canonicalize_name(needed.name), extra)) in found:
+                continue
+            found.add(key)
+            try:
+                more = map(Requirement, requires(needed.name) or [])
+            except PackageNotFoundError:
+                continue
+            waiting += [each for each in more if not each.marker or each.marker.evaluate({"extra": extra})]
+    return {name for name, _ in found}
+
+
+def test_retrieval_conditions_and_a_schema_import_nothing_else(tmp_path, endpoint):
+    order = json.dumps({"title": "lamp", "count": 2})
+    endpoint.script = lambda body: order if "lamps" in str(body) else "billing"
+    allowed = {"evo-mas", *with_dependencies(requirements([]).decode().splitlines()[1:])}
+    absent = [
+        module
+        for module, owners in packages_distributions().items()
+        if allowed.isdisjoint(map(canonicalize_name, owners)) and module.isidentifier()
+    ]
+    assert {"scipy", "pymoo", "networkx", "pandas", "PIL"} <= set(absent)
+    exports = save_export(tmp_path / "a", team=CASCADE), save_export(tmp_path / "b", ORDERS, team=EXTRACTOR)
+    done = subprocess.run([sys.executable, "-c", SCRIPT, *exports, *absent], capture_output=True, text=True)
+    assert done.stdout.split() == ["billing", "2"], done.stderr
