@@ -9,8 +9,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from evo_mas.errors import RequestRejected
-from evo_mas.models.call import Caller, Reply, Request
-from evo_mas.models.watch import REJECTED
+from evo_mas.models.call import REJECTED, Caller, Reply, Request
 from evo_mas.runtime.team import Team
 from evo_mas.runtime.tools.toolbox import Toolbox
 from evo_mas.tasks.metrics.classes import label_joint

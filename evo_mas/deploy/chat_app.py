@@ -22,8 +22,7 @@ from evo_mas.deploy.chat_protocol import ApiError, ChatRequest, EventStream, com
 from evo_mas.deploy.questions import message_question, with_history
 from evo_mas.deploy.response_format import check_answer, check_format
 from evo_mas.errors import InputError, Paused
-from evo_mas.models.call import Caller
-from evo_mas.models.watch import REJECTED
+from evo_mas.models.call import REJECTED, Caller
 from evo_mas.sync import Result, cancel
 
 BODY_SECONDS = 30  # a client that stalls while sending must not hold a place in the queue for ever

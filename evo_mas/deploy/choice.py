@@ -23,8 +23,8 @@ class Choice:
     def of(self, run: Run) -> TeamRecord:
         search = run.record.settings.get("search", {})
         scored = [team for team in run.teams.values() if team.complete or team.id in run.record.front]
-        candidates = scored if self.pick is None else list(run.teams.values())
-        return self.among(run.front, candidates, search["tolerance"], search["cost"])
+        candidates = _holding_floors(scored) if self.pick is None else list(run.teams.values())
+        return self.among(_holding_floors(run.front), candidates, search["tolerance"], search["cost"])
 
     def among(
         self, front: Sequence[TeamRecord], teams: Sequence[TeamRecord], tolerance: float, cost: str = "tokens"
@@ -64,3 +64,9 @@ class Choice:
         caps = ((team.tokens, self.max_tokens), (team.usd, self.max_usd), (team.seconds, self.max_seconds))
         accurate = team.accuracy >= (self.min_accuracy or 0) - ROUNDING
         return accurate and all(cap is None or value <= cap for value, cap in caps)
+
+
+def _holding_floors(teams: Sequence[TeamRecord]) -> list[TeamRecord]:
+    """Or, if none holds the task's floors, those that come nearest."""
+    least = min(team.shortfall for team in teams)
+    return [team for team in teams if team.shortfall == least]

@@ -24,8 +24,8 @@ from evo_mas.deploy.teams import BASELINE, TeamSource, find_run, team_id
 from evo_mas.errors import InputError, Paused, RequestRejected
 from evo_mas.evaluation.evaluator import Evaluator
 from evo_mas.evaluation.paired import PairedRows, RowScorer
+from evo_mas.models.call import REJECTED
 from evo_mas.models.gateway import Gateway
-from evo_mas.models.watch import REJECTED
 from evo_mas.runtime.system.system import System
 from evo_mas.store.row_results import RowResult, Rows
 from evo_mas.store.rows import LOOKED, record_look

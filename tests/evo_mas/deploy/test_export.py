@@ -214,3 +214,10 @@ def test_the_default_follows_the_runs_recommendation_and_rule_does_not(run, tmp_
     record = run.record.model_copy(update={"selected": other, "recommended": other})
     parts = evo_mas.export(replace(run, record=record), tmp_path, choose="rule").parts
     assert (evo_mas.load(tmp_path).genome.id, parts["chosen"]) == (other, rule)
+
+
+@pytest.mark.parametrize("choice", [Choice("rule"), Choice("knee"), Choice(max_tokens=5000)])
+def test_a_choice_passes_over_teams_that_miss_a_floor(run, choice):
+    teams = {team.id: team.model_copy(update={"shortfall": 0.1 * (team.id != "c3")}) for team in FRONT}
+    record = run.record.model_copy(update={"front": list(teams)})
+    assert choice.of(replace(run, record=record, teams=teams)).id == "c3"

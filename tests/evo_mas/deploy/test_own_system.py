@@ -14,7 +14,7 @@ import evo_mas
 def answer(prompts, question, client):
     return client.ask("sorter", question.text())
 
-system = evo_mas.System({"sorter": "Sort the parcel.", "hint": "Opens a parcel."}, answer, not_agents=["hint"])
+system = evo_mas.System({"sorter": "Sort the parcel.", "hint": "Opens it."}, answer, not_agents=["hint"])
 """
 RULES = " ".join(f"Paper that is {colour} means {name}." for colour, name in BINS.items())
 
