@@ -2,20 +2,24 @@
 
 import math
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, astuple, dataclass, replace
 from statistics import fmean
 from typing import Any, Literal
 
+from deap.tools import Logbook, Statistics
+
 from genomes.distance import diversity
 from genomes.genome import Genome
-from landscape.fdc import crossover_bias
+from landscape.bandit import Payoff, shares
+from landscape.fdc import crossover_bias, fitness_distance_correlation
 from landscape.front import REGIONS, Bounds, hypervolume, missing_regions, spacing, widest_gap
 from landscape.points import Point, non_dominated
 from landscape.ruggedness import Terrain, survey
 
 FailureMode = Literal["regression", "split", "deficiency", "diversity_loss", "stagnation"]
 
+PROBE_TEAMS = 8  # with fewer, a rank correlation is mostly chance
 WINDOW = 3  # generations
 # A gain of this much over the window counts as full progress.
 HYPERVOLUME_GAIN = 0.01
@@ -81,36 +85,39 @@ class Control:
         return {**fields, **parts, **rates}
 
 
-@dataclass(frozen=True)
-class _Generation:
-    teams: dict[str, tuple[Genome, Point]]
-    hypervolume: float
-    accuracy: float
-    cost: float
-
-
 class Controller:
     """With `adaptive` off it still measures, but keeps the base rates and diagnoses nothing."""
 
-    def __init__(
-        self, bounds: Bounds, *, generations: int = 21, fdc: float = 0.0, adaptive: bool = True
-    ) -> None:
-        self._bounds, self._generations, self._fdc, self._adaptive = bounds, generations, fdc, adaptive
-        self._recent: deque[_Generation] = deque(maxlen=WINDOW + 1)
-        self._seen = 0
+    def __init__(self, bounds: Bounds, *, adaptive: bool = True) -> None:
+        self.fdc: float | None = None
+        self.logbook = Logbook()  # a record a generation
+        self._bounds, self._adaptive = bounds, adaptive
+        self._recent: deque[dict[str, tuple[Genome, Point]]] = deque(maxlen=WINDOW + 1)
+        self._statistics = Statistics()
+        self._statistics.register("accuracy", lambda points: max(point.accuracy for point in points))
+        self._statistics.register("cost", lambda points: fmean(point.cost for point in points))
+        self._statistics.register("hypervolume", lambda points: hypervolume(points, bounds))
 
-    def update(self, genomes: Sequence[Genome], points: Sequence[Point]) -> Control:
-        """Call once a generation with the selected population, starting with the first."""
+    def probe(self, genomes: Sequence[Genome], points: Sequence[Point]) -> None:
+        """Measures the fitness-distance correlation, as soon as there are teams enough."""
+        if self.fdc is None and len(points) >= PROBE_TEAMS:
+            self.fdc = fitness_distance_correlation(genomes, points)
+
+    def mix(self, rates: Mapping[str, float], payoffs: Sequence[Payoff]) -> dict[str, float]:
+        """Each operator's share of the budget: its rate, moved toward what has lately bought hypervolume."""
+        return shares(rates, payoffs if self._adaptive else ())
+
+    def update(self, genomes: Sequence[Genome], points: Sequence[Point], lateness: float) -> Control:
+        """Once a generation, with the selected population. `lateness` is the share of the search done."""
         front = [points[place] for place in non_dominated(points)]
-        volume, variety = hypervolume(front, self._bounds), diversity(genomes)
-        teams = {genome.id: (genome, point) for genome, point in zip(genomes, points, strict=True)}
-        best, cost = max(point.accuracy for point in points), fmean(point.cost for point in points)
-        self._recent.append(_Generation(teams, volume, best, cost))
-        lateness = min(1.0, self._seen / max(1, self._generations))
-        self._seen += 1
+        self.logbook.record(**self._statistics.compile(points))
+        self._recent.append(
+            {genome.id: (genome, point) for genome, point in zip(genomes, points, strict=True)}
+        )
+        volume, variety = self.logbook[-1]["hypervolume"], diversity(genomes)
         pressure = self._pressure(variety)
         index = control_index(pressure, lateness)
-        known = {name: team for generation in self._recent for name, team in generation.teams.items()}
+        known = {name: team for generation in self._recent for name, team in generation.items()}
         control = Control(
             hypervolume=volume,
             spacing=spacing(front, self._bounds),
@@ -126,18 +133,18 @@ class Controller:
         )
         if not self._adaptive:
             return control
-        rates = adapted_rates(control, crossover_bias(self._fdc) * max(0.0, 1 - 2 * lateness))
-        peak = max(generation.hypervolume for generation in self._recent)
+        rates = adapted_rates(control, crossover_bias(self.fdc or 0.0) * max(0.0, 1 - 2 * lateness))
+        peak = max(self.logbook.select("hypervolume")[-len(self._recent) :])
         return replace(control, rates=rates, failure_mode=diagnose(control, peak))
 
     def _pressure(self, variety: float) -> Pressure:
-        then, now = self._recent[0], self._recent[-1]
+        then, now = self.logbook[-len(self._recent)], self.logbook[-1]
         # A window that is not yet full is weaker evidence of a standstill.
         evidence = (len(self._recent) - 1) / WINDOW
         return Pressure(
-            evidence * _clip(1 - (now.hypervolume - then.hypervolume) / HYPERVOLUME_GAIN),
-            evidence * _clip(1 - (now.accuracy - then.accuracy) / ACCURACY_GAIN),
-            _clip((now.cost / then.cost - 1) / COST_GROWTH) if then.cost else 0.0,
+            evidence * _clip(1 - (now["hypervolume"] - then["hypervolume"]) / HYPERVOLUME_GAIN),
+            evidence * _clip(1 - (now["accuracy"] - then["accuracy"]) / ACCURACY_GAIN),
+            _clip((now["cost"] / then["cost"] - 1) / COST_GROWTH) if then["cost"] else 0.0,
             _clip(1 - variety / ENOUGH_DIVERSITY),
         )
 

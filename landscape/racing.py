@@ -1,23 +1,14 @@
-"""When a child has had enough rows to be given up."""
+"""Racing: teams meet the dev rows in doubling blocks, for as long as they may still add to the front."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from dataclasses import replace
 
-import numpy as np
-from numpy.typing import NDArray
+from landscape.front import Bounds, hypervolume
+from landscape.points import Point
 
-# Standard errors of optimism. Dropping a good child costs one proposal; keeping a bad one costs a race.
+# Standard deviations of optimism. Dropping a good team costs one proposal; keeping a bad one costs a race.
 OPTIMISM = 1.0
-# Before any rows, two teams are taken to have disagreed on one row in four, over this many rows.
-PRIOR_VARIANCE, PRIOR_ROWS = 0.25, 4
-# A rival that costs this much more still counts as no dearer: a smaller saving is not worth a race.
-COST_SLACK = 1.05
-
-
-class Racer(NamedTuple):
-    scores: NDArray[np.float64]  # on the first dev rows, which all racers share
-    costs: NDArray[np.float64]
-    complexity: int
+LEAST_PROMISE = 3e-4  # in hypervolume: about a twentieth of a point of accuracy at the front's top
 
 
 def checkpoints(block: int, rows: int) -> Iterator[int]:
@@ -28,25 +19,14 @@ def checkpoints(block: int, rows: int) -> Iterator[int]:
     yield rows
 
 
-def optimistic_gain(child: NDArray[np.float64], rival: NDArray[np.float64]) -> float:
-    """The child's lead over all the rival's rows, should the rows that it has yet to meet go well."""
-    seen = len(child)
-    differences = child - rival[:seen]
-    spread = np.square(differences - differences.mean()).sum()
-    variance = (spread + PRIOR_VARIANCE * PRIOR_ROWS) / (seen - 1 + PRIOR_ROWS)
-    unseen_share = 1 - seen / len(rival)
-    return float(differences.mean() + OPTIMISM * np.sqrt(variance / seen * unseen_share))
+def contribution(point: Point, rivals: Sequence[Point], bounds: Bounds) -> float:
+    """The hypervolume that `point` adds."""
+    if any(rival.dominates(point) for rival in rivals):
+        return 0.0
+    return max(0.0, hypervolume([*rivals, point], bounds) - hypervolume(rivals, bounds))
 
 
-def beaten_by(child: Racer, archive: Sequence[Racer], head_start: float = 0.0) -> int | None:
-    """The first member of the archive that dominates the child's optimistic corner."""
-    seen = len(child.scores)
-    for position, rival in enumerate(archive):
-        no_dearer = rival.costs[:seen].mean() <= child.costs.mean() * COST_SLACK
-        if (
-            no_dearer
-            and rival.complexity <= child.complexity
-            and optimistic_gain(child.scores, rival.scores) + head_start <= 0
-        ):
-            return position
-    return None
+def promise(point: Point, doubt: float, rivals: Sequence[Point], bounds: Bounds) -> float:
+    """The hypervolume that it would add if its further rows went well; 0 if that is not worth them."""
+    hoped = contribution(replace(point, accuracy=min(1.0, point.accuracy + OPTIMISM * doubt)), rivals, bounds)
+    return hoped if hoped >= LEAST_PROMISE else 0.0

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 from typing import TypeVar, cast
 
 from genomes.genome import Candidate, Genome, GenomeError
+from genomes.template import agent_placeholders
 from operators.copying import RowIndex, retained
-from operators.prompts import executors, is_called, with_executors
+from operators.prompts import executors, instructions, is_called, with_executors
 
 COORDINATOR = "coordinator"
 COORDINATOR_TOKENS = 600
@@ -56,7 +57,15 @@ class Rules:
 
     def violation(self, parent: Candidate, child: Candidate) -> str | None:
         """Why `child` may not follow `parent`. Their graphs may differ."""
-        checks = (self._frozen, self._lengths, self._required, self._rewritten, self._texts, self._predicate)
+        checks = (
+            self._frozen,
+            self._lengths,
+            self._required,
+            self._rewritten,
+            self._placeholders,
+            self._texts,
+            self._predicate,
+        )
         return next((reason for check in checks for reason in check(parent, child)), None)
 
     def limit(self, agent: str | None) -> int:
@@ -113,8 +122,8 @@ class Rules:
         tokens = estimate_tokens(child.coordinator)
         if tokens >= COORDINATOR_TOKENS and tokens > estimate_tokens(parent.coordinator):
             yield f"the coordinator has about {tokens} tokens and must stay under {COORDINATOR_TOKENS}"
-        longest = max(map(len, executors(parent).values()))
-        for name, prompt in executors(child).items():
+        longest = max(map(len, instructions(parent).values()), default=0)
+        for name, prompt in instructions(child).items():
             if len(prompt) > max(self.limit(name), longest):
                 yield f"{name}'s prompt has {len(prompt)} characters, over the limit of {self.limit(name)}"
 
@@ -129,8 +138,20 @@ class Rules:
 
     def _rewritten(self, parent: Candidate, child: Candidate) -> Iterator[str]:
         for original in self.starting:
-            if len(original) >= LONG_PROMPT and _carries(parent, original) and not _carries(child, original):
+            # A short prompt may be rewritten, but it may not vanish with the agent that had it.
+            edited = len(original) < LONG_PROMPT and executors(parent).keys() == executors(child).keys()
+            if (
+                not edited
+                and executors(child)
+                and _carries(parent, original)
+                and not _carries(child, original)
+            ):
                 yield f"replaces the starting prompt: an edit keeps at least {RETAINED:.0%} of it"
+
+    def _placeholders(self, parent: Candidate, child: Candidate) -> Iterator[str]:
+        before, after = _filled(parent), _filled(child)
+        if executors(child) and after != before:
+            yield f"changes the placeholder {{{{{min(before ^ after)}}}}}"
 
     def _texts(self, parent: Candidate, child: Candidate) -> Iterator[str]:
         known = _texts(parent)
@@ -146,14 +167,19 @@ class Rules:
     def _predicate(self, parent: Candidate, child: Candidate) -> Iterator[str]:
         if self.predicate is None:
             return
-        for name, prompt in executors(child).items():
+        for name, prompt in instructions(child).items():
             verdict = self.predicate(child.coordinator, name, prompt)
             if isinstance(verdict, str) or not verdict:
                 yield f"{name} is not admissible" + (f": {verdict}" if verdict else "")
 
 
 def _texts(team: Candidate) -> list[str]:
-    return [team.coordinator, *executors(team).values()]
+    return [team.coordinator, *instructions(team).values()]
+
+
+def _filled(team: Candidate) -> set[str]:
+    agents = team.agents if isinstance(team, Genome) else ()
+    return {name for agent in agents for name in agent_placeholders(agent)}
 
 
 def _holds(team: Candidate, text: str) -> bool:

@@ -9,6 +9,7 @@ SHORTEST_ROW = 16  # a shorter input, such as "thank you", can turn up in a prom
 PASSAGE = 60
 PASSAGES_A_ROW = 8
 BOILERPLATE = 3  # a passage in this many rows belongs to their template
+_KEY = re.compile(r"(?=\w*\d)\w{3,}")  # such as an order number
 
 
 def _plain(text: str) -> str:
@@ -18,16 +19,28 @@ def _plain(text: str) -> str:
 class RowIndex:
     """Finds the inputs of rows inside a prompt, whatever their case, spacing and punctuation."""
 
-    def __init__(self, texts: Iterable[str]) -> None:
+    def __init__(self, texts: Iterable[str], answered: Iterable[tuple[str, str]] = ()) -> None:
+        """`answered` has each row's input and answer, to find a prompt that lists rows by their keys."""
+        rows = [(set(_plain(text).split()), _plain(answer)) for text, answer in answered]
+        uses = Counter(word for words, _ in rows for word in words)
+        self._keys = {
+            word: answer for words, answer in rows for word in words if uses[word] == 1 and _KEY.match(word)
+        }
         counts = Counter(passage for text in set(map(_plain, texts)) for passage in set(_passages(text)))
         self._by_opening: dict[str, list[str]] = defaultdict(list)
-        for passage, rows in counts.items():
-            if rows < BOILERPLATE:
+        for passage, count in counts.items():
+            if count < BOILERPLATE:
                 self._by_opening[passage[:SHORTEST_ROW]].append(passage)
 
     def copied(self, prompt: str) -> set[str]:
         text = _plain(prompt)
-        return {
+        listed = {
+            f"{word} {self._keys[word]}"
+            for line in map(_plain, prompt.splitlines())
+            for word in line.split()
+            if word in self._keys and f" {self._keys[word]} " in f" {line} ".replace(f" {word} ", " ")
+        }
+        return listed | {
             passage
             for start in range(len(text))
             for passage in self._by_opening.get(text[start : start + SHORTEST_ROW], ())

@@ -89,7 +89,7 @@ def _transplant(
 
 def _inherited(agent: Agent, space: SearchSpace) -> Agent:
     """An agent with no prompt of its own gets its role's default: its coordinator stays behind."""
-    if agent.prompt:
+    if agent.prompt or agent.no_call:
         return agent
     role = next((role for role in space.roles if role.name == agent.role), Role(agent.role, ""))
     return replace(agent, prompt=space.agent(role).prompt)

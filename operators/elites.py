@@ -37,8 +37,7 @@ class EliteArchive:
         return [elite.genome for elite in self._front]
 
     def update(self, genomes: Sequence[Genome], points: Sequence[Point]) -> None:
-        """Pass the old elites with the newcomers: their points move as evidence comes in."""
-        self._front.clear()
+        """Only teams that have met every row: their points no longer move."""
         self._front.update([_Elite(genome, point) for genome, point in zip(genomes, points, strict=True)])
 
     def reinject(self, generation: int, population: Sequence[Genome]) -> list[Genome]:

@@ -12,6 +12,7 @@ from landscape.front import REGIONS, Bounds, missing_regions, region, widest_gap
 from landscape.points import Point, non_dominated
 from operators.crossover import structural_crossover
 from operators.mutation.topology import add_node, mutate_topology, radical_mutation
+from operators.repair import repair
 from operators.sampling import latin_hypercube, make_team
 from operators.space import SearchSpace, pick
 
@@ -61,7 +62,7 @@ def _fill(
     wanted = pick(missing_regions([points[p] for p in non_dominated(points)]) or range(REGIONS), rng)
     best = _best(genomes, points)
     drafts = [radical_mutation(best, space, rng) for _ in range(DRAFTS)]
-    drafts.append(Genome.build([best.agents[best.answerers[0]]], (), best.coordinator))
+    drafts.append(repair([best.agents[best.deciders[0]]], (), 0, best.coordinator, space))
     return min(drafts, key=lambda draft: (draft in genomes, abs(region(draft.complexity) - wanted)))
 
 

@@ -13,6 +13,15 @@ def executors(team: Candidate) -> dict[str, str]:
     return {team.names[node]: team.agents[node].prompt for node in team.callers}
 
 
+def instructions(team: Candidate) -> dict[str, str]:
+    """Each calling agent's prompt with its lessons."""
+    agents = dict(zip(team.names, team.agents, strict=True)) if isinstance(team, Genome) else {}
+    return {
+        name: "\n".join([prompt, *(lesson.text for lesson in (agents[name].lessons if agents else ()))])
+        for name, prompt in executors(team).items()
+    }
+
+
 def is_called(team: Candidate, agent: str, label: str) -> bool:
     """Whether `label` means this agent: by its name, or by its role."""
     return label == agent or (isinstance(team, Genome) and label == team.agents[team.names.index(agent)].role)

@@ -1,10 +1,14 @@
 """Turns whatever graph an operator made into a valid team within the search's limits."""
 
 from collections.abc import Iterable, Sequence
-from graphlib import TopologicalSorter
+from dataclasses import replace
+from itertools import product
+
+import networkx as nx
 
 from genomes.genome import Agent, Edge, Genome, GenomeError
 from operators.space import SearchSpace
+from operators.styles import REVIEW, without_lines
 
 
 def repair(
@@ -19,13 +23,13 @@ def repair(
     helpers = helpers[: space.max_agents - 1] if helper_depth else []
     if voting and not helpers:
         callers = [agent for agent in agents if not agent.vote]
-        return Genome.build(callers[:1] or [space.decider()], (), coordinator)
+        return _coherent(callers[:1] or [space.decider()], [], coordinator)
     nodes = range(len(agents))
     links = _acyclic((s, t) for s, t in edges if s in nodes and t in nodes and s != decision)
     links = _shallow(among([*helpers, decision], links), len(helpers), helper_depth)
     unread = set(range(len(helpers))) - {source for source, _ in links}
     links += [(node, len(helpers)) for node in unread]
-    return Genome.build([agents[node] for node in (*helpers, decision)], links, coordinator)
+    return _coherent([agents[node] for node in (*helpers, decision)], links, coordinator)
 
 
 def repaired(genome: Genome, space: SearchSpace) -> Genome:
@@ -35,19 +39,17 @@ def repaired(genome: Genome, space: SearchSpace) -> Genome:
 
 def among(kept: Sequence[int], edges: Iterable[Edge]) -> list[Edge]:
     """The edges between `kept` nodes, numbered by place there. Paths through other nodes become edges."""
-    links = set(edges)
-    for node in {node for link in links for node in link} - set(kept):
-        bypass = {(s, t) for s, into in links if into == node for out, t in links if out == node}
-        links = {link for link in links if node not in link} | bypass
-    return sorted((kept.index(source), kept.index(target)) for source, target in links)
+    graph: nx.DiGraph[int] = nx.DiGraph(list(edges))
+    for node in set(graph) - set(kept):
+        graph.add_edges_from(list(product(graph.predecessors(node), graph.successors(node))))
+        graph.remove_node(node)
+    return sorted((kept.index(source), kept.index(target)) for source, target in graph.edges)
 
 
 def reaches(edges: Sequence[Edge], start: int, goal: int) -> bool:
-    seen = frontier = {start}
-    while frontier and goal not in seen:
-        frontier = {target for source, target in edges if source in frontier} - seen
-        seen = seen | frontier
-    return goal in seen
+    graph: nx.DiGraph[int] = nx.DiGraph(list(edges))
+    graph.add_nodes_from((start, goal))
+    return nx.has_path(graph, start, goal)
 
 
 def _acyclic(edges: Iterable[Edge]) -> list[Edge]:
@@ -60,8 +62,20 @@ def _acyclic(edges: Iterable[Edge]) -> list[Edge]:
 
 def _shallow(edges: list[Edge], decision: int, limit: int) -> list[Edge]:
     """Cut the edges that would put a helper deeper than `limit`."""
-    incoming = {node: [s for s, t in edges if t == node] for node in range(decision)}
+    graph: nx.DiGraph[int] = nx.DiGraph(edges)
     levels: dict[int, int] = {}
-    for node in TopologicalSorter(incoming).static_order():
-        levels[node] = 1 + max((levels[s] for s in incoming[node] if levels[s] < limit), default=0)
+    for node in nx.topological_sort(graph):
+        levels[node] = 1 + max((levels[s] for s in graph.predecessors(node) if levels[s] < limit), default=0)
     return [(source, target) for source, target in edges if target == decision or levels[source] < limit]
+
+
+def _coherent(agents: Sequence[Agent], edges: list[Edge], coordinator: str) -> Genome:
+    """An agent that reads nobody has no answer to check, and none to pass on."""
+    readers = {target for _, target in edges}
+    agents = [
+        agent
+        if node in readers
+        else replace(agent, prompt=without_lines(agent.prompt, REVIEW), condition=None)
+        for node, agent in enumerate(agents)
+    ]
+    return Genome.build(agents, edges, coordinator)

@@ -39,10 +39,10 @@ def read_prompt(reply: str | None) -> str | None:
     blocks = [
         _GREETING.sub("", block.strip()) for block in ([fenced[1]] if fenced else _TAGGED.findall(text))
     ]
-    return next((block for block in reversed(blocks) if not _is_junk(block)), None)
+    return next((block for block in reversed(blocks) if not is_junk(block)), None)
 
 
-def _is_junk(prompt: str) -> bool:
+def is_junk(prompt: str) -> bool:
     words = prompt.split()
     phrases = set(zip(words, words[1:], words[2:], strict=False))
     loops = len(words) >= _LOOP_WORDS and len(phrases) < _LEAST_NOVELTY * len(words)

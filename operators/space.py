@@ -22,6 +22,12 @@ class SearchSpace:
     models: tuple[str, ...] = ()  # the first is the default
     examples: tuple[WorkedExample, ...] = ()  # from train rows only
     can_vote: bool = False  # whether equal answers can be recognized
+    can_constrain: bool = False  # whether the answers have labels, options or a schema
+    can_condition: bool = False
+    answers_repeat: bool = False  # whether a near row's answer can be this row's
+    labels: int = 0  # how many there are
+    tools: tuple[str, ...] = ()
+    noisy: bool = True  # whether asking again can give another reply
 
     def allows(self, genome: Genome) -> bool:
         return len(genome.agents) <= self.max_agents and genome.depth <= (self.max_depth or genome.depth)

@@ -69,24 +69,3 @@ def mixed_in(have: Examples, new: Examples, rng: np.random.Generator) -> Example
     for example in new:
         examples.insert(int(rng.integers(len(examples) + 1)), example)
     return tuple(examples)
-
-
-def without_misleading(
-    have: Examples, overused: Counter[str], count: int, rng: np.random.Generator
-) -> Examples:
-    """Drop `count` examples: first those of replies that the team gives too often, or has most of."""
-    kept = list(have)
-    pressure = Counter(overused)
-    for _ in range(min(count, len(kept))):
-        copies = Counter(example.output for example in kept)
-        typical = np.mean([len(example.input) for example in kept]) + 1
-        weights = [
-            (copies[example.output] > 1) * (2 + pressure[example.output])
-            + copies[example.output]
-            + len(example.input) / typical
-            + rng.gumbel()
-            for example in kept
-        ]
-        dropped = kept.pop(int(np.argmax(weights)))
-        pressure[dropped.output] //= 2
-    return tuple(kept)

@@ -25,8 +25,6 @@ Part = Literal[
     "conditions",
     "constrained_answers",
 ]
-Saving = Part
-Mechanism = Part
 OwnOperator = str | Callable[..., Any]
 
 
@@ -60,7 +58,7 @@ class SearchSettings(BaseModel):
     without: list[Part] = Field([], description="Parts of the search to switch off.")
     staged: bool = Field(False, description="Searches prompts first and graphs second.")
 
-    def uses(self, part: Part) -> bool:
+    def uses(self, part: str) -> bool:
         if self.protocol == "paper" and part not in ("control", "crossover", "mutation"):
             return False
         return part not in self.without

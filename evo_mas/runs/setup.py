@@ -14,7 +14,7 @@ from evo_mas.errors import InputError
 from evo_mas.runtime.system.system import System
 from evo_mas.runtime.tools.toolbox import Toolbox
 from evo_mas.search.cepo.inputs import check_inputs, load_guidance
-from evo_mas.search.coevolve.paper import own_operators
+from evo_mas.search.coevolve.own_operators import own_operators
 from evo_mas.search.constraints import make_rules
 from evo_mas.search.context import SearchContext
 from evo_mas.store.records import RunRecord

@@ -9,8 +9,7 @@ from evo_mas.evaluation.evaluated import Evaluated
 from evo_mas.evaluation.evaluator import Evaluator
 from evo_mas.runtime.system.runner import PROBE_ROWS
 from evo_mas.search.cepo.search import cepo_search
-from evo_mas.search.coevolve.loop import Coevolution
-from evo_mas.search.coevolve.session import Session
+from evo_mas.search.coevolve.loop import coevolve
 from evo_mas.search.context import SearchContext
 from evo_mas.search.finalists import choose, judge
 from evo_mas.search.journal import Journal
@@ -121,9 +120,7 @@ async def _search(
         else:
             if settings.polish and planner.share_used is not None:
                 planner.kept_back = planner.left() * POLISH_SHARE
-            await Coevolution(
-                Session(context, planner, reserve, scorer, model, leaderboard, journal), seeds
-            ).search()
+            await coevolve(seeds, context, planner, reserve, scorer, model, leaderboard, journal)
             if not settings.polish:
                 return
             planner.kept_back = Usage()

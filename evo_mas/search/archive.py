@@ -9,9 +9,8 @@ from evo_mas.config.search import SearchSettings
 from evo_mas.evaluation.evaluated import Evaluated, Kind
 from genomes.genome import Candidate
 from landscape.front import Bounds, hypervolume
-from landscape.operating_point import knee, operating_point
+from landscape.operating_point import knee, operating_point, supported_point
 from landscape.points import Point, accuracy_floor, non_dominated
-from landscape.racing import Racer
 
 NEAR = 0.02  # a dearer team has to gain this much to be worth measuring further
 
@@ -30,14 +29,10 @@ class Archive(Generic[Kind]):
         self._settings, self.baseline = settings, baseline
 
     def point(self, member: Evaluated[Candidate]) -> Point:
-        scores, costs, complexity = self.racer(member)
-        return Point(float(scores.mean()), float(costs.mean()), complexity)
-
-    def racer(self, member: Evaluated[Candidate]) -> Racer:
-        costs = member.costs(self._settings.cost)
-        scores = member.contributions(self.rows)
-        luck = scores.mean() - self.believed[member.id] if member.id in self.believed else 0.0
-        return Racer(scores - luck, costs[: self.rows], member.team.complexity)
+        believed = self.believed.get(member.id)
+        accuracy = float(member.contributions(self.rows).mean()) if believed is None else believed
+        cost = float(member.costs(self._settings.cost)[: self.rows].mean())
+        return Point(accuracy, cost, member.team.complexity)
 
     @cached_property
     def points(self) -> dict[str, Point]:
@@ -62,7 +57,12 @@ class Archive(Generic[Kind]):
     @cached_property
     def selected(self) -> Evaluated[Kind]:
         front = [member for member in self.front if member in self.eligible]
-        return front[operating_point([self.points[member.id] for member in front], self._settings.tolerance)]
+        points, tolerance = [self.points[member.id] for member in front], self._settings.tolerance
+        if self._settings.protocol == "paper":
+            return front[operating_point(points, tolerance)]
+        return front[
+            supported_point(points, [member.contributions(self.rows) for member in front], tolerance)
+        ]
 
     @property
     def knee(self) -> Evaluated[Kind]:
@@ -71,11 +71,6 @@ class Archive(Generic[Kind]):
             member for member in self.front if self.points[member.id].accuracy >= self.best_accuracy * 0.6
         ]
         return (near or self.front)[knee([self.points[member.id] for member in near or self.front])]
-
-    @property
-    def simplest(self) -> Evaluated[Kind]:
-        """The most accurate of the least complex."""
-        return min(self.front, key=lambda member: member.team.complexity)
 
     @property
     def best_accuracy(self) -> float:

@@ -1,16 +1,48 @@
-"""Blind variation of worked examples. They show final answers, so they go to agents that give one."""
+"""Variation of fixed worked examples. They show final answers, so they go to agents that give one."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from genomes.genome import Genome
-from operators.reshaping import with_twins
+from genomes.genome import Genome, WorkedExample
+from operators.context import OperatorContext, Proposal
+from operators.mutation.agent import variants, with_twins
+from operators.mutation.retrieval import shows_answers
 from operators.space import SearchSpace, pick, shuffled
-from operators.targeted_examples import Examples, balanced, mixed_in
+from operators.targeted_examples import Examples, balanced, mixed_in, shortest_first, typical
 
 MOST_EXAMPLES = 64
 ADDED = (1, 2, 4, 8, 16)
+LONGEST_SOLVED = 3000  # characters
+
+
+async def examples(context: OperatorContext) -> list[Proposal]:
+    """A fresh set of typical rows; more, from rows that were failed or well answered; or fewer."""
+    nodes = [node for node in context.free if shows_answers(context.parent, node)]
+    if not nodes:
+        return []
+    node, space, rng, train = pick(nodes, context.rng), context.space, context.rng, context.train
+    agent, suspects = context.parent.agents[node], train.suspects()
+    pool = [example for example in space.examples if example.row not in suspects]
+    failed = set(train.failures())
+    # An agent's own right replies show the working, which gold answers lack.
+    solved = [
+        WorkedExample(outcome.question, outcome.trace.reply, row)
+        for row, outcome in train.latest.items()
+        if outcome.score.value >= 1 and len(outcome.question + outcome.trace.reply) <= LONGEST_SOLVED
+    ]
+    sources = [
+        [example for example in pool if example.row in failed] or pool,
+        [] if agent.constrained else solved,
+    ]
+    added = (balanced(shortest_first(rows, rng), agent.examples, pick(ADDED[1:3], rng)) for rows in sources)
+    sets = [mixed_in(agent.examples, new, rng) for new in added]
+    if 0 < space.labels <= MOST_EXAMPLES / 2:
+        replies = shuffled(sorted({example.output for example in pool}), rng) * pick((1, 2), rng)
+        sets.insert(0, mixed_in((), tuple(typical(pool, (), replies, rng)), rng))
+    sound = [example for example in agent.examples if example.row not in suspects]
+    sets.append(tuple(sound if len(sound) < len(agent.examples) else shuffled(sound, rng)[: len(sound) // 2]))
+    return variants(context, node, (replace(agent, examples=one[:MOST_EXAMPLES]) for one in sets))
 
 
 def mutate_examples(genome: Genome, space: SearchSpace, rng: np.random.Generator) -> Genome:

@@ -47,7 +47,7 @@ def add_node(genome: Genome, space: SearchSpace, rng: np.random.Generator) -> Ge
 
 def remove_node(genome: Genome, space: SearchSpace, rng: np.random.Generator) -> Genome:
     """The agent's readers read its sources instead."""
-    if len(genome.callers) == 1:  # only a vote is left to remove, if that
+    if len(genome.workers) == 1:  # only a vote is left to remove, if that
         return Genome.build(genome.agents[:1], (), genome.coordinator)
     gone = rng.integers(genome.decision)
     kept = [node for node in range(len(genome.agents)) if node != gone]

@@ -57,20 +57,24 @@ def read_rewrite(current: str, reply: str | None) -> str | None:
     """The prompt that `reply` makes of `current`; None when it is junk or changes nothing."""
     if reply is None:
         return None
-    edits = _EDIT.findall(reply) if len(current) >= LONG_PROMPT else []
+    edits = read_edits(reply)
     rewritten = _apply(current, edits) if edits else read_prompt(reply)
     return rewritten if rewritten and rewritten.strip() != current.strip() else None
 
 
-def _apply(prompt: str, edits: Sequence[tuple[str, str, str]]) -> str:
-    for old, new, added in edits:
-        if old.strip() in _ECHOES or added.strip() in _ECHOES:
+def read_edits(reply: str) -> list[tuple[str, str]]:
+    """Each edit's old passage, which is empty for an addition, and its new text."""
+    edits = ((old.strip(), (new or added).strip()) for old, new, added in _EDIT.findall(reply))
+    return [(old, new) for old, new in edits if old not in _ECHOES and new not in _ECHOES and (old or new)]
+
+
+def _apply(prompt: str, edits: Sequence[tuple[str, str]]) -> str:
+    for old, new in edits:
+        if not old:
+            prompt = f"{prompt.rstrip()}\n{new}"
             continue
-        if added.strip():
-            prompt = f"{prompt.rstrip()}\n{added.strip()}"
-        elif old.strip():
-            # Models reflow what they quote. A passage that is absent or ambiguous is left alone.
-            places = list(re.finditer(r"\s+".join(map(re.escape, old.split())), prompt))
-            if len(places) == 1:
-                prompt = prompt[: places[0].start()] + new.strip() + prompt[places[0].end() :]
+        # Models reflow what they quote. A passage that is absent or ambiguous is left alone.
+        places = list(re.finditer(r"\s+".join(map(re.escape, old.split())), prompt))
+        if len(places) == 1:
+            prompt = prompt[: places[0].start()] + new + prompt[places[0].end() :]
     return prompt

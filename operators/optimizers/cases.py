@@ -51,10 +51,13 @@ def _turns(case: Outcome, agent: str | None) -> list[Part]:
     if not steps:
         return [("Input", case.question), ("Output", _said(case.trace.reply, case.trace.failure))]
     if agent is None:
-        return [("Input", case.question)] + [
-            (f"Output of {s.agent}", _said(s.output, s.failure)) for s in steps
-        ]
-    return [part for s in steps for part in (("Input", s.input), ("Output", _said(s.output, s.failure)))]
+        return [("Input", case.question), *(part for s in steps for part in _acts(s, f"Output of {s.agent}"))]
+    return [part for s in steps for part in (("Input", s.input), *_acts(s, "Output"))]
+
+
+def _acts(step: Step, heading: str) -> list[Part]:
+    calls = [("Tool call", f"{c.name}({c.arguments}) -> {c.result}") for c in step.tool_calls[:STEPS_SHOWN]]
+    return [*calls, (heading, _said(step.output, step.failure))]
 
 
 def _said(text: str, failure: str | None) -> str:

@@ -1,63 +1,85 @@
 """The generation loop, for both protocols."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import cast
+from collections.abc import Mapping, Sequence
+from typing import Protocol, cast
 
+from evo_mas.budget.planner import Planner
+from evo_mas.evaluation.dev import DevScorer
 from evo_mas.evaluation.evaluated import Evaluated
+from evo_mas.search.coevolve.efficient import EfficientStrategy
+from evo_mas.search.coevolve.paper import PaperStrategy
 from evo_mas.search.coevolve.population import Member, Population
-from evo_mas.search.coevolve.session import Session
-from evo_mas.search.coevolve.termination import Pace
-from evo_mas.search.coevolve.trials import Birth, Nursery
-from evo_mas.search.coevolve.variation import Breeder
+from evo_mas.search.coevolve.termination import Termination
+from evo_mas.search.coevolve.trials import Trial, TrialRunner
+from evo_mas.search.coevolve.variation import Variation
+from evo_mas.search.context import SearchContext
+from evo_mas.search.journal import Journal
+from evo_mas.search.leaderboard import Leaderboard
+from evo_mas.search.optimizer_model import OptimizerModel
+from evo_mas.search.reserve import Reserve
 from genomes.genome import Candidate
+from landscape.control import Control, Controller
 
-REPRIEVE = 0.002  # the believed gain for which a child that lost its race goes on
+
+class Strategy(Protocol):
+    """How a protocol spends a generation, and what it makes of the scores."""
+
+    tolerance: float  # how far under the best accuracy a team may still breed
+
+    async def plan(self, control: Control | None, done: float) -> list[Trial]:
+        """Empty when nothing is left to try or to pay with. `done` is the share of the search behind us."""
+
+    def judge(self, trials: Sequence[Trial]) -> Mapping[str, str]:
+        """Ranks the population anew. Returns why children go no further, by id."""
+
+    def leaders(self) -> list[Member]:
+        """The teams that the ending is to choose among."""
 
 
-class Coevolution:
-    def __init__(self, session: Session, seeds: Sequence[Evaluated[Candidate]] = ()) -> None:
-        self.session, self.journal = session, session.journal
-        self.seeds = cast(Sequence[Member], seeds)
-        self.population = Population(session)
-        self.nursery = Nursery(self.journal.recorded_jobs)
-        self.pace = Pace(session)
-        self.breeder = Breeder(session, self.population, self.nursery, self.pace, self.seeds)
-
-    async def search(self) -> None:
-        population, nursery = self.population, self.nursery
-        await population.inherit(self.seeds)
-        async with nursery:
-            while brood := self.breeder.fill_nursery():
-                births = await nursery.take(brood, oldest=not self.journal.generation)
-                children = [child for birth in births if (child := self._judge(birth))]
-                await population.admit(children, self.pace.done, nursery.staked)
-                self._select_and_adapt()
-        if not self.journal.generation:
-            self._select_and_adapt()
-
-    def _judge(self, birth: Birth) -> Member | None:
-        """Book what a job used and found. Returns its child, if that goes on."""
-        session, job, gain = self.session, birth.job, 0.0
-        used = session.planner.ledger.settle(job.bench.meter)
-        if birth.child and birth.child.id in self.breeder.known:
-            birth = replace(birth, child=None, reason="a duplicate")
-        if child := birth.child and replace(birth.child, generation=self.journal.generation):
-            session.leaderboard.record(child)
-            gain = self.population.appraise(child, job.bench.parent, job.move.name, job.move.step)
-            # A race judges by scores alone. What the child's relatives scored may speak for it.
-            if birth.beaten and gain > REPRIEVE and session.settings.uses("beliefs"):
-                birth = replace(birth, reason="")
-        self.breeder.learn(birth, min(0.0, gain) if birth.reason else gain, used)
-        self.journal.proposal(**birth.record(), tokens=int(used.tokens))
-        return None if birth.reason else child
-
-    def _select_and_adapt(self) -> None:
-        population = self.population
-        control = population.select({parent for _, parent in self.nursery.under_way})
-        self.breeder.remedy(control.failure_mode)
-        self.pace.observe(population.archive)
-        numbers = {name: value for name, value in control.as_dict().items() if name != "failure_mode"}
-        self.session.leaderboard.close_generation(
-            population.archive, population.parents, control=numbers, injection=control.failure_mode or ""
+async def coevolve(
+    seeds: Sequence[Evaluated[Candidate]],
+    context: SearchContext,
+    planner: Planner,
+    reserve: Reserve,
+    scorer: DevScorer,
+    model: OptimizerModel,
+    leaderboard: Leaderboard,
+    journal: Journal,
+) -> None:
+    population = Population(leaderboard, len(scorer.rows))
+    for seed in cast(Sequence[Member], seeds):
+        population.add(seed)
+    controller = Controller(population.archive.bounds, adaptive=context.settings.uses("control"))
+    variation = Variation(context, planner, reserve, scorer, model, population)
+    kind = PaperStrategy if context.settings.protocol == "paper" else EfficientStrategy
+    strategy: Strategy = kind(context, planner, journal, population, variation, controller)
+    runner, termination = TrialRunner(planner, scorer, journal, population), Termination(planner, journal)
+    control: Control | None = None
+    while not (control and termination.reached()):
+        trials = await strategy.plan(control, termination.done)
+        if control and not trials:
+            termination.run_dry()
+            break
+        await runner.run(trials)
+        runner.record(trials, strategy.judge(trials))
+        population.select(
+            journal.generation, strategy.tolerance, control.diversity_deficit if control else 0.0
         )
+        controller.probe(*population.measured(population.members.values()))
+        control = controller.update(*population.measured(population.parents), termination.done)
+        termination.observe(population.archive)
+        journal.run.fdc = controller.fdc
+        _close_generation(strategy.leaders(), population, control, leaderboard)
+
+
+def _close_generation(
+    leaders: list[Member], population: Population, control: Control, leaderboard: Leaderboard
+) -> None:
+    leaderboard.teams, leaderboard.believed = {team.id: team for team in leaders}, population.archive.believed
+    numbers = {name: value for name, value in control.as_dict().items() if name != "failure_mode"}
+    leaderboard.close_generation(
+        leaderboard.archive(leaders, None, leaderboard.believed),
+        population.parents,
+        control=numbers,
+        injection=control.failure_mode or "",
+    )

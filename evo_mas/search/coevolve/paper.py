@@ -1,89 +1,116 @@
-"""The paper's operators, and a researcher's own, as proposals."""
+"""TCP-MCP as published: every child is bred at the controller's rates and scored on all dev rows."""
 
-from collections.abc import Callable
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from evo_mas.config.search import OwnOperator
-from evo_mas.config.task_file import Config
-from evo_mas.errors import InputError
-from evo_mas.search.coevolve.operator_context import Operator, Proposal, Workbench
-from evo_mas.user_code import load_function
-from genomes.genome import Genome, GenomeError
-from landscape.control import FailureMode
+from evo_mas.budget.planner import PAPER_INITIAL, Planner
+from evo_mas.budget.work import Meter
+from evo_mas.search.coevolve.own_operators import own_operators
+from evo_mas.search.coevolve.population import ELITES, Member, Population
+from evo_mas.search.coevolve.trials import Trial
+from evo_mas.search.coevolve.variation import Variation
+from evo_mas.search.context import SearchContext
+from evo_mas.search.journal import Journal
+from evo_mas.search.space import train_record
+from evo_mas.usage import Usage
+from landscape.control import Control, Controller, Rates
 from operators.breeding import breed
-from operators.injection import inject
-from operators.repair import repaired
-
-OwnFunction = Callable[..., Genome]
-
-
-def given(team: Genome) -> Operator:
-    async def propose(bench: Workbench) -> Proposal:
-        return Proposal(team)
-
-    return propose
+from operators.context import OperatorContext, Proposal, Propose
+from operators.lessons import LessonPool
+from operators.registry import injection
+from operators.space import pick
+from operators.survival import tournament
 
 
-def breeding(*, prompts: bool, topology: bool) -> Operator:
-    async def propose(bench: Workbench) -> Proposal:
-        uses = bench.session.settings.uses
-        # In the efficient protocol, worked examples come from failures and not by chance.
-        paper = bench.session.settings.protocol == "paper"
-        child, applied = await breed(
-            (bench.parent.team, bench.mate.team),
-            bench.rates,
-            bench.space if paper else replace(bench.space, examples=()),
-            bench.rng,
-            bench.ask,
-            crossover=uses("crossover"),
-            mutation=uses("mutation"),
-            prompts=prompts and bool(bench.free_agents(bench.parent.team)),
-            topology=topology,
+class PaperStrategy:
+    def __init__(
+        self,
+        context: SearchContext,
+        planner: Planner,
+        journal: Journal,
+        population: Population,
+        variation: Variation,
+        controller: Controller,
+    ) -> None:
+        self.tolerance = context.settings.tolerance
+        self._context, self._planner, self._journal = context, planner, journal
+        self._population, self._variation, self._settings = population, variation, context.settings
+        self._rows, self._train = population.baseline.rows, train_record(context.task)
+        self._own = [own for own in own_operators(context.config) if all(map(self._settings.uses, own.parts))]
+        population.rank({})
+
+    async def plan(self, control: Control | None, done: float) -> list[Trial]:
+        if control is None:
+            return self._first_trials()
+        drawn = [self._bred(place, control.rates, done) for place in range(ELITES)]
+        if control.failure_mode and not self._settings.staged:
+            context = replace(self._operator_context(ELITES), failure=control.failure_mode)
+            drawn.insert(0, self._trial("injection", injection, context))
+        # A child may be as dear as the dearest parent, and more.
+        each = max((parent.row_cost for parent in self._population.parents), key=lambda cost: cost.tokens)
+        return drawn[: int(min(len(drawn), self._planner.affords(each * self._rows)))]
+
+    def judge(self, trials: Sequence[Trial]) -> Mapping[str, str]:
+        self._population.rank({})
+        return {}
+
+    def leaders(self) -> list[Member]:
+        return list(self._population.members.values())
+
+    def _first_trials(self) -> list[Trial]:
+        variation, reserved = self._variation, Usage()
+        trials = [Trial("start", self._rows, proposal) for proposal in variation.starts()]
+        count = 0 if self._journal.generation else PAPER_INITIAL - len(self._context.starts)
+        for proposal in variation.samples(count, self._settings.max_agents):
+            cost = variation.row_cost(proposal) * self._rows
+            if self._planner.affords(reserved + cost) >= 1:
+                trials.append(Trial("sample", self._rows, variation.checked(proposal, reserved)))
+                reserved += cost
+        return trials
+
+    def _bred(self, place: int, rates: Rates, done: float) -> Trial:
+        uses, staged, context = self._settings.uses, self._settings.staged, self._operator_context(place)
+
+        async def by_rates(context: OperatorContext) -> list[Proposal]:
+            child, applied = await breed(
+                (context.parent, context.mate),
+                rates,
+                context.space,
+                context.rng,
+                context.training.ask,
+                crossover=uses("crossover"),
+                mutation=uses("mutation"),
+                prompts=not (staged and done > 0.5) and bool(context.free),
+                topology=not (staged and done <= 0.5),
+            )
+            crossed = bool({"crossover", "inherit_examples"} & set(applied))
+            parents = (context.parent, context.mate)[: 1 + crossed]
+            return [Proposal(child, parents, name="+".join(dict.fromkeys(applied)))]
+
+        own = pick([None, None, *self._own], context.rng)
+        return self._trial(own.name if own else "breed", own.propose if own else by_rates, context)
+
+    def _trial(self, name: str, propose: Propose, context: OperatorContext) -> Trial:
+        label = f"{self._journal.generation}/{context.rng.integers(2**32)}"
+
+        async def proposal(meter: Meter) -> Proposal:
+            found = await propose(replace(context, training=self._variation.training(meter, label)))
+            return self._variation.checked(found[0])
+
+        return Trial(name, self._rows, propose=proposal)
+
+    def _operator_context(self, place: int) -> OperatorContext:
+        population, variation = self._population, self._variation
+        rng = self._context.rng("child", self._journal.generation, place)
+        parent, mate = (population.parents[tournament(len(population.parents), rng)].team for _ in range(2))
+        return OperatorContext(
+            parent,
+            mate,
+            variation.space,
+            self._context.rules,
+            rng,
+            LessonPool(),
+            self._train,
+            variation.training(self._planner.meter, ""),
+            *population.measured(population.members.values()),
         )
-        crossed = {"crossover", "inherit_examples"} & set(applied)
-        return Proposal(child, donor=bench.mate if crossed else None, name="+".join(dict.fromkeys(applied)))
-
-    return propose
-
-
-def injection(mode: FailureMode) -> Operator:
-    async def propose(bench: Workbench) -> Proposal:
-        archive = bench.archive
-        teams, points = [member.team for member in archive.members], list(archive.points.values())
-        return Proposal(bench.session.rules.restore(inject(mode, teams, points, bench.space, bench.rng)))
-
-    return propose
-
-
-def own_operators(config: Config) -> dict[str, tuple[Operator, bool]]:
-    """By name: the operator, and whether it is a crossover."""
-    search = config.search
-    listed = [(own, False) for own in search.mutations] + [(own, True) for own in search.crossovers]
-    operators: dict[str, tuple[Operator, bool]] = {}
-    for number, (own, crossover) in enumerate(listed, start=1):
-        function = _loaded(own, config)
-        name = f"own: {_name(function)}"
-        operators[f"{name} {number}" if name in operators else name] = (_own(function, crossover), crossover)
-    return operators
-
-
-def _own(function: OwnFunction, crossover: bool) -> Operator:
-    async def propose(bench: Workbench) -> Proposal:
-        parents = (bench.parent.team, bench.mate.team)[: 1 + crossover]
-        try:
-            child = function(*parents, bench.space, bench.rng)
-            if not isinstance(child, Genome):
-                raise InputError(f"{_name(function)} returned a {type(child).__name__}, not a Genome")
-            return Proposal(repaired(child, bench.space), donor=bench.mate if crossover else None)
-        except GenomeError as error:
-            return Proposal(None, str(error))
-
-    return propose
-
-
-def _loaded(own: OwnOperator, config: Config) -> OwnFunction:
-    return load_function(own, config.folder) if isinstance(own, str) else own
-
-
-def _name(function: OwnFunction) -> str:
-    return getattr(function, "__name__", type(function).__name__)

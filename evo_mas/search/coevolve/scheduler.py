@@ -1,67 +1,55 @@
-"""Runs jobs at once, and hands them back in an order that owes nothing to timing."""
+"""Shares a generation's budget among the operators, in the controller's mix."""
 
-import asyncio
-from collections import deque
-from collections.abc import Coroutine, Iterable
-from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Mapping
+from statistics import fmean
+from typing import NamedTuple
 
-from evo_mas.budget.work import Meter
-from evo_mas.errors import InputError
-from evo_mas.models.gateway import DIVERGED
-from evo_mas.sync import cancel
+from evo_mas.search.coevolve.trials import Trial
 
-Result = TypeVar("Result")
+FREE_TRIALS = 12  # a generation; they cost no call, but each is a chance to be lucky
 
 
-@dataclass(frozen=True)
-class _Running(Generic[Result]):
-    began: int
-    meter: Meter
-    task: asyncio.Task[Result]
+class Offer(NamedTuple):
+    """What an operator would do next."""
 
-    @property
-    def due(self) -> int:
-        """Never falls, and is final once the task is done."""
-        return self.began + self.meter.rounds
+    trial: Trial
+    cost: float
+    promise: float | None = None  # in hypervolume; None where the child is not known beforehand
 
 
-class Overlap(Generic[Result]):
-    """Time is counted in rounds of calls, and the job that ends first by that clock comes out first.
+class Scheduler:
+    """Weighted fair queueing. An operator saves up its share, so a dear trial waits but is not shut out."""
 
-    In the order of starting, every quick job would wait behind a slow one while the endpoint stood idle.
-    """
+    def __init__(self) -> None:
+        self._saved: defaultdict[str, float] = defaultdict(float)
 
-    def __init__(self, recorded: Iterable[int] = ()) -> None:
-        """`recorded`: the order in which jobs came out before a resume. The others wait for the replay."""
-        self._recorded = deque(recorded)
-        self._running: dict[int, _Running[Result]] = {}
-        self._now = 0
-
-    def start(self, number: int, meter: Meter, job: Coroutine[Any, Any, Result]) -> None:
-        task = asyncio.create_task(job)
-        task.add_done_callback(lambda _: meter.moved.set())
-        self._running[number] = _Running(self._now, meter, task)
-
-    async def take(self, *, oldest: bool = False) -> Result:
-        if self._recorded:
-            number = self._recorded.popleft()
-        else:
-            number = min(self._running) if oldest else await self._first_to_end()
-        if number not in self._running or self._running[number].meter.held:
-            raise InputError(DIVERGED)
-        result = await self._running[number].task
-        self._now = max(self._now, self._running.pop(number).due)
-        return result
-
-    async def stop(self) -> None:
-        await cancel([running.task for running in self._running.values()])
-
-    async def _first_to_end(self) -> int:
-        while True:
-            number = min(self._running, key=lambda number: (self._running[number].due, number))
-            first = self._running[number]
-            if first.task.done() or first.meter.held:
-                return number
-            first.meter.moved.clear()
-            await first.meter.moved.wait()
+    async def fill(
+        self,
+        mix: Mapping[str, float],
+        offer: Callable[[str], Awaitable[Offer | None]],
+        take: Callable[[Offer], bool],
+        budget: float,
+        most: float,
+    ) -> float:
+        """Takes offers until they pass `budget`, and never past `most`. Returns their cost."""
+        offers = {name: found for name in mix if (found := await offer(name))}
+        usual = fmean([one.promise for one in offers.values() if one.promise] or [1.0])
+        used, free = 0.0, 0
+        while offers and used < budget:
+            speeds = {name: mix[name] * (one.promise or usual) / usual for name, one in offers.items()}
+            waits = {
+                name: max(0.0, one.cost - self._saved[name]) / speeds[name] for name, one in offers.items()
+            }
+            name = min(waits, key=waits.__getitem__)
+            chosen = offers.pop(name)
+            if used + chosen.cost > most or (not chosen.cost and free == FREE_TRIALS):
+                continue
+            for other, speed in speeds.items():
+                self._saved[other] += speed * waits[name]
+            if take(chosen):
+                self._saved[name] = max(0.0, self._saved[name] - chosen.cost)
+                used, free = used + chosen.cost, free + (not chosen.cost)
+            if found := await offer(name):
+                offers[name] = found
+        return used

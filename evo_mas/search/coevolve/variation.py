@@ -1,138 +1,102 @@
-"""Starts jobs: each gets an operator, parents and a part of the budget."""
+"""What both strategies need to make children: operator contexts, first teams, and the checks on a child."""
 
-from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import cast
 
 from evo_mas.budget.limits import times
+from evo_mas.budget.planner import Planner
+from evo_mas.budget.work import Meter
+from evo_mas.evaluation.dev import DevScorer
 from evo_mas.search.cepo.inputs import load_guidance
-from evo_mas.search.coevolve.failures import Casebook
-from evo_mas.search.coevolve.moves import Move
-from evo_mas.search.coevolve.operator_context import TOO_COSTLY, Workbench
-from evo_mas.search.coevolve.operator_selection import Repertoire
-from evo_mas.search.coevolve.paper import given, injection
-from evo_mas.search.coevolve.population import Member, Population
-from evo_mas.search.coevolve.session import Session
-from evo_mas.search.coevolve.termination import PRICED_OUT, SPENT, Pace
-from evo_mas.search.coevolve.trials import Birth, Job, Nursery
+from evo_mas.search.coevolve.forecast import Forecast
+from evo_mas.search.coevolve.population import Population
+from evo_mas.search.coevolve.trials import DUPLICATE
+from evo_mas.search.context import SearchContext
+from evo_mas.search.optimizer_model import OptimizerModel
+from evo_mas.search.reserve import Reserve
 from evo_mas.search.space import search_space
 from evo_mas.usage import Usage
 from genomes.genome import Genome
-from landscape.beliefs import Step
-from landscape.control import FailureMode, Rates
+from genomes.trace import Outcome
+from operators.context import Proposal, Training
 from operators.sampling import latin_hypercube
-from operators.survival import tournament
 
-CHEAP_AGENTS = 3
-DRAWS = 4  # tries at a job that the budget can pay for, before the search gives up
+TOO_COSTLY = "too costly to finish within the budget"
+OVER_CEILING = 1.25  # a forecast is rough, so a child is refused only this far over search.max_cost
 
 
-class Breeder:
+class Variation:
     def __init__(
-        self, session: Session, population: Population, nursery: Nursery, pace: Pace, seeds: Sequence[Member]
+        self,
+        context: SearchContext,
+        planner: Planner,
+        reserve: Reserve,
+        scorer: DevScorer,
+        model: OptimizerModel,
+        population: Population,
     ) -> None:
-        self._session, self._population, self._nursery, self._pace = session, population, nursery, pace
-        self._space = search_space(session.config, session.task)
-        self._guidance = load_guidance(session.config)
-        self._repertoire = Repertoire(session, self._space)
-        self._casebook = Casebook(session.task.train)
-        self._waiting = deque(() if seeds and session.journal.generation else self._first_teams())
-        self.known = {session.baseline.id, *(seed.id for seed in seeds)}
+        self.space, self.forecast = search_space(context.config, context.task), Forecast(context)
+        self._context, self._planner, self._reserve = context, planner, reserve
+        self._scorer, self._model, self._population = scorer, model, population
+        self._guidance = load_guidance(context.config)
+        self._train = {row.id: row for row in context.task.train}
 
-    def fill_nursery(self) -> int:
-        """Returns how many of its children make up the next generation."""
-        plan, journal, nursery = self._session.plan, self._session.journal, self._nursery
-        brood = len(self._waiting) + (plan.brood if journal.generation or not self._waiting else 0)
-        room, journal.run.reason = self._pace.room(brood)
-        while len(nursery) < room:
-            drawn = (self._job(draw) for draw in range(1 if nursery else DRAWS))
-            if not (job := next(filter(self._affordable, drawn), None)):
-                journal.run.reason = SPENT
-                self._waiting.clear()
-                # The last scraps would be spent one child at a time, with the endpoint all but idle.
-                if plan.width > 2 * max(plan.brood, len(nursery)):
-                    self._pace.priced_out = PRICED_OUT
-                break
-            nursery.start(job)
-            self._pace.begun += 1
-        return min(brood, len(nursery))
+    def training(self, meter: Meter, label: str, allowance: float = 0.0, ask_cost: float = 1.0) -> Training:
+        async def evaluate(team: Genome, rows: Sequence[str], sample: str) -> list[Outcome]:
+            return await self._scorer.evaluate(
+                team, [self._train[row] for row in rows], call=meter, sample=sample
+            )
 
-    def learn(self, birth: Birth, gain: float, used: Usage) -> None:
-        session, pace = self._session, self._pace
-        self._nursery.book(birth.job, used)
-        self._casebook.add(birth.job.bench.findings)
-        self._repertoire.observe(birth, gain, used.usd if session.settings.cost == "usd" else used.tokens)
-        if birth.child:
-            self.known.add(birth.child.id)
-        if birth.reason == TOO_COSTLY:
-            pace.priced_out += 1
-        elif birth.child and pace.priced_out < PRICED_OUT:
-            pace.priced_out = 0
-
-    def remedy(self, failure: FailureMode | None) -> None:
-        """The paper injects a team at each failure. The efficient protocol leaves that to its steering."""
-        settings = self._session.settings
-        if failure and settings.protocol == "paper" and not settings.staged:
-            self._waiting.append(Move("injection", injection(failure)))
-
-    def _affordable(self, job: Job) -> bool:
-        return (
-            job.move.name == "start"
-            or self._session.planner.affords(self._nursery.staked + job.stake) > 0.999
+        images = self._context.config.cepo.show_images
+        return Training(
+            self._model.asker(label, meter), evaluate, allowance, ask_cost, self._guidance, images
         )
 
-    def _job(self, draw: int) -> Job:
-        session, population, number = self._session, self._population, self._pace.begun
-        rng, meter, staked = (
-            session.rng("job", number, draw),
-            session.journal.meter(number),
-            self._nursery.staked,
-        )
-        if self._waiting:
-            move, parent = self._waiting.popleft(), population.baseline
-        else:
-            move, parent = self._repertoire.draw(population, self._pace.done, self._nursery.under_way, rng)
-        bench = Workbench(
-            session=session,
-            space=self._space,
-            guidance=self._guidance,
-            parent=parent,
-            mate=population.parents[tournament(len(population.parents), rng)],
-            archive=population.archive,
-            learnt=self._repertoire.learnt,
-            rates=population.control.rates if population.control else Rates(),
-            train=self._casebook.likely_failures(parent.id, 1 - parent.scores.mean(), rng),
-            rng=rng,
-            meter=meter,
-            ask=session.ask(str(number), meter),
-            allowance=session.planner.left() - staked,
-            purse=session.planner.total - session.planner.work - session.planner.kept_back - staked,
-        )
-        stake, bench.allowance = self._funding(move, bench)
-        return Job(
-            number, move, bench, frozenset(self.known), stake, population.head_start(move.name, move.step)
-        )
+    def starts(self) -> list[Proposal]:
+        teams = cast(Sequence[Genome], self._context.starts)
+        return [Proposal(team) for team in teams if team.id not in self._population.known]
 
-    def _funding(self, move: Move, bench: Workbench) -> tuple[Usage, Usage]:
-        """What a job is expected to use, and what it may. Later jobs count on a tight one keeping to it."""
-        free, parent = bench.allowance, bench.parent
-        race = bench.forecast(move.team or parent.team) * bench.archive.rows
-        stake = race if move.team else race * 2 + parent.row_cost * move.train_rows
-        if times(free, stake) < 1:
-            stake = race if times(free, race) < 1 else free
-        ample = free * (1 if self._session.plan.width == 1 else 0.5)
-        return stake, ample if times(ample, stake) >= 1 else stake
-
-    def _first_teams(self) -> list[Move]:
-        session, space = self._session, self._space
-        if session.settings.uses("cheap_start"):
-            space = replace(space, max_agents=min(space.max_agents, CHEAP_AGENTS))
-        starts = cast(Sequence[Genome], session.setup.starts)
-        samples = latin_hypercube(max(0, session.plan.initial - len(starts)), space, session.rng("start"))
+    def samples(self, count: int, most_agents: float) -> list[Proposal]:
+        context, baseline = self._context, self._population.baseline.team
+        space = replace(self.space, max_agents=int(min(self.space.max_agents, most_agents)))
+        teams = latin_hypercube(max(0, count), space, context.rng("start"))
         # A user's prompt holds what no role's does, and a frozen agent has to stay.
-        if session.task.prompt is not None or not session.rules.free_agents(starts[0]):
-            samples = [team.with_agent(team.answerers[-1], starts[0].agents[0]) for team in samples]
-        return [Move("start", given(team), step=Step(), team=team) for team in starts[1:]] + [
-            Move("sample", given(session.rules.restore(team)), team=team) for team in samples
-        ]
+        if context.task.prompt is not None or not context.rules.free_agents(baseline):
+            teams = [team.with_agent(team.deciders[-1], baseline.agents[0]) for team in teams]
+        return [Proposal(context.rules.restore(team)) for team in teams]
+
+    def usage(self, proposal: Proposal) -> Usage:
+        """What the child is expected to use on a question, as deployed."""
+        assert proposal.genome
+        members, baseline = self._population.members, self._population.baseline
+        relatives = (members[team.id] for team in proposal.parents if team.id in members and team.callers)
+        return self.forecast(proposal.genome, next(relatives, baseline))
+
+    def row_cost(self, proposal: Proposal) -> Usage:
+        return self.usage(proposal) + self._population.baseline.scoring
+
+    def checked(self, proposal: Proposal, reserved: Usage | None = None) -> Proposal:
+        """With the reason why the child may not be scored, if there is one."""
+        if proposal.genome is None or proposal.reason:
+            return proposal
+        return replace(proposal, reason=self._objection(proposal, proposal.genome, reserved or Usage()) or "")
+
+    def _objection(self, proposal: Proposal, team: Genome, reserved: Usage) -> str | None:
+        settings, parent = self._context.settings, (*proposal.parents, self._population.baseline.team)[0]
+        if team.id in self._population.known:
+            return DUPLICATE
+        if len(team.agents) > max(settings.max_agents, len(parent.agents)):
+            return "over search.max_agents"
+        if team.depth > (settings.max_depth or team.depth):
+            return "over search.max_depth"
+        if (
+            settings.max_cost is not None
+            and getattr(self.usage(proposal), settings.cost) > OVER_CEILING * settings.max_cost
+        ):
+            return "over search.max_cost"
+        row_cost, planner = self.row_cost(proposal), self._planner
+        needed = row_cost * len(self._scorer.rows) + self._reserve.audit_cost(row_cost)
+        if team.callers and times(planner.unspent - planner.kept_back - reserved, needed) < 1:
+            return TOO_COSTLY
+        return self._context.rules.violation(parent, team)

@@ -1,0 +1,75 @@
+"""Changes to how an agent works: its reasoning, its model, its tools and the lessons that it is shown."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+
+from genomes.genome import Agent, Genome
+from genomes.roles import STEPS
+from operators.context import OperatorContext, Proposal
+from operators.lessons import identity
+from operators.space import pick, shuffled
+from operators.styles import BRIEF, styled
+
+SHOWN_LESSONS = (2, 1, 3, 5)
+
+
+def with_twins(genome: Genome, node: int, agent: Agent) -> Genome:
+    """Replace an agent and its identical twins: they are there to be samples of one prompt."""
+    old = genome.agents[node]
+    agents = [agent if other == old else other for other in genome.agents]
+    return Genome.build(agents, genome.edges, genome.coordinator)
+
+
+def variants(context: OperatorContext, node: int, agents: Iterable[Agent]) -> list[Proposal]:
+    """The parent with each of `agents` in one place."""
+    parent = context.parent
+    return [Proposal(with_twins(parent, node, agent), (parent,)) for agent in agents]
+
+
+async def reasoning(context: OperatorContext) -> list[Proposal]:
+    node = pick(context.free, context.rng)
+    agent = context.parent.agents[node]
+    others = [styled(agent, STEPS), styled(agent), styled(agent, STEPS, BRIEF), styled(agent, BRIEF)]
+    if context.space.can_constrain:
+        others.insert(1, replace(styled(agent), constrained=True))
+    return variants(context, node, others)
+
+
+async def model(context: OperatorContext) -> list[Proposal]:
+    node, names = pick(context.free, context.rng), context.space.models
+    # The default has one spelling, so that equal teams have equal ids.
+    return variants(
+        context, node, (replace(context.parent.agents[node], model=name) for name in ("", *names[1:]))
+    )
+
+
+async def tools(context: OperatorContext) -> list[Proposal]:
+    """First only the tools that right answers have used, from the most used down; then one more or fewer."""
+    if not context.space.tools:
+        return []
+    node = pick(context.free, context.rng)
+    agent, right = (
+        context.parent.agents[node],
+        (o for o in context.train.latest.values() if o.score.value >= 1),
+    )
+    calls = Counter(call.name for o in right for step in o.trace.steps for call in step.tool_calls)
+    used = sorted(calls.keys() & set(context.space.tools), key=lambda name: (-calls[name], name))
+    sets = [set(used[:count]) for count in range(1, len(used) + 1)] + [set()]
+    sets += [set(agent.tools) ^ {name} for name in shuffled(context.space.tools, context.rng)]
+    return variants(context, node, (replace(agent, tools=tuple(sorted(names))) for names in sets))
+
+
+async def fewer_lessons(context: OperatorContext) -> list[Proposal]:
+    """Only the lessons near each question, or only those that gain most for their length."""
+    node = pick(context.free, context.rng)
+    agent, evidence = context.parent.agents[node], context.lessons.evidence
+    gains = {name: found.gain(context.train.model) for name, found in evidence.items()}
+    ranked = sorted(
+        agent.lessons, key=lambda lesson: -gains.get(identity(lesson.text), 0.0) / len(lesson.text)
+    )
+    counts = [count for count in SHOWN_LESSONS if count < len(ranked)]
+    nearest = [replace(agent, lessons_shown=count) for count in (*counts, 0)]
+    halves = (set(ranked[: len(ranked) * share // 4]) for share in (2, 3, 0))
+    strongest = (tuple(lesson for lesson in agent.lessons if lesson in half) for half in halves)
+    return variants(context, node, [*nearest, *(replace(agent, lessons=kept) for kept in strongest)])
