@@ -4,11 +4,13 @@
         ModelSettings(name="m", base_url=endpoint.url)
 
 The script gets each request's JSON, may be async, and returns the reply's text, a whole completion
-(a dict), an `error(...)` or any other aiohttp response, or one of RESET and STALL.
+(a dict), an `error(...)`, a `streamed(...)` or any other aiohttp response,
+ or one of RESET and STALL.
 """
 
 import asyncio
 import inspect
+import json
 import socket
 import threading
 from dataclasses import dataclass
@@ -42,10 +44,29 @@ def metered(body, text):
     cap = body.get("max_tokens") or body.get("max_completion_tokens") or len(text) + 1
     return completion(
         text[: 4 * cap],
-        prompt_tokens=sum(len(str(message["content"])) for message in body["messages"]) // 4 + 1,
+        prompt_tokens=sum(len(str(message.get("content"))) for message in body["messages"]) // 4 + 1,
         completion_tokens=min(cap, len(text) // 4 + 1),
         finish="length" if len(text) > 4 * cap else "stop",
     )
+
+
+def tool_call(name, arguments, **message):
+    call = {
+        "id": "call_1",
+        "type": "function",
+        "function": {"name": name, "arguments": json.dumps(arguments)},
+    }
+    return completion(None, finish="tool_calls", tool_calls=[call], **message)
+
+
+def streamed(*pieces, finish="stop"):
+    """Server-sent events. A piece is text or a whole event; without `finish` the stream breaks off."""
+    events = [{"choices": [{"delta": {"content": p}}]} if isinstance(p, str) else p for p in pieces]
+    if finish:
+        events.append({"choices": [{"delta": {}, "finish_reason": finish}]})
+        events.append({"choices": [], "usage": completion("")["usage"]})
+    lines = [*map(json.dumps, events), *(["[DONE]"] if finish else [])]
+    return web.Response(text="".join(f"data: {line}\n\n" for line in lines), content_type="text/event-stream")
 
 
 def error(status, message="failed", *, headers=None, **fields):

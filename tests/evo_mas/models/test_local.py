@@ -93,3 +93,15 @@ def test_the_embedded_server_refuses_callers_without_its_key():
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with pytest.raises(urllib.error.HTTPError, match="401"):
         opener.open(f"{local_server(NAME).url}/chat/completions", data=b"{}")
+
+
+@pytest.mark.real_model
+def test_the_embedded_model_keeps_to_a_grammar_and_says_how_sure_it_is(tmp_path):
+    odd = ['a "b" \\ c', "音楽"]
+    requests = [
+        question("The capital of France, in one word?", choices=["Paris", "Rome"], confidence=True),
+        question("Anything.", choices=odd, max_tokens=1),
+    ]
+    (capital, other), _ = call_all(tmp_path, MODELS, requests)
+    assert capital.text == "Paris" and 0.5 < capital.confidence < 1
+    assert other.text in odd and other.failure is None

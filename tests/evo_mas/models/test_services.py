@@ -7,21 +7,11 @@ import pytest
 from aiohttp import web
 
 from evo_mas.config.models import OPTIMIZER
-from evo_mas.errors import InputError, Paused
+from evo_mas.errors import InputError, Paused, RequestRejected
 from evo_mas.models.call import Request
 from evo_mas.models.faults import retry_after
 from tests.support.calling import call_all, model_at, question, questions
-from tests.support.endpoint import RESET, STALL, Endpoint, completion, error, in_turn, last_message
-
-
-@pytest.fixture
-def exchange(tmp_path):
-    def exchange(script, requests=None, **settings):
-        with Endpoint(script) as endpoint:
-            results, gateway = call_all(tmp_path, model_at(endpoint, **settings), requests or [question()])
-        return results[0] if requests is None else results, gateway, endpoint
-
-    return exchange
+from tests.support.endpoint import RESET, STALL, Endpoint, completion, error, in_turn, last_message, tool_call
 
 
 def test_the_output_cap_switches_its_name_on_a_400_and_stays_switched(exchange):
@@ -130,6 +120,12 @@ def test_thinking_that_shows_only_in_the_total_is_charged(exchange):
         (completion(None, refusal="I cannot help."), "", "refusal"),
         (completion(None, finish="content_filter"), "", "refusal"),
         (completion(None, finish="length"), "", "truncated"),
+        (completion("billing and th", finish="model_length"), "billing and th", "truncated"),
+        (
+            completion("") | {"choices": [{"finish_reason": "content_filter: PROHIBITED_CONTENT"}]},
+            "",
+            "refusal",
+        ),
         (completion("billing and th", finish="length"), "billing and th", "truncated"),
         (completion(" \n"), "", "empty"),
         (completion("42", reasoning_content="7?"), "42", None),
@@ -173,6 +169,8 @@ def test_cut_off_rewrites_and_a_cut_off_minority_do_not_stop_the_run(tmp_path):
         (lambda: completion("partial", finish="error"), True),
         (lambda: completion("partial", finish="insufficient_system_resource"), True),
         (lambda: {"error": {"message": "Provider returned error"}}, True),
+        (lambda: completion("", finish="abort"), True),
+        (lambda: error(402, metadata={"limit_source": "openrouter_in_flight_budget"}), False),
         (lambda: {"choices": None}, True),
         (lambda: {"choices": []}, True),
         (lambda: completion(7), True),
@@ -199,7 +197,15 @@ def test_a_stall_is_retried_and_charged(exchange):
     assert reply.text == "ok" and gateway.spent.calls >= len(endpoint.requests) >= 2
 
 
-@pytest.mark.parametrize("failure", [lambda: error(429, type="insufficient_quota"), lambda: error(402)])
+@pytest.mark.parametrize(
+    "failure",
+    [
+        lambda: error(429, type="insufficient_quota"),
+        lambda: error(402),
+        lambda: error(400, "You have reached your specified API usage limits. You will regain access soon."),
+        lambda: error(422, "Budget has been exceeded!", type="budget_exceeded"),
+    ],
+)
 def test_lost_credit_pauses_at_once(exchange, failure):
     results, gateway, endpoint = exchange(lambda body: failure(), questions(20), concurrency=1)
     assert all(isinstance(result, Paused) for result in results) and "credit" in str(results[0])
@@ -259,3 +265,93 @@ def test_request_settings_pass_through(exchange, monkeypatch):
     assert request.query == {"api-version": "2024-10-21&x=1"}
     assert request.headers["api-key"] == "azure-secret" and "Authorization" not in request.headers
     assert [request.body[name] for name in ("reasoning_effort", "temperature", "max_tokens")] == ["low", 1, 9]
+
+
+def test_the_cause_that_openrouter_wraps_is_classified_and_shown(exchange):
+    def wrapped(raw):
+        return lambda body: error(400, "Provider returned error", metadata={"raw": raw})
+
+    (reply,), _, _ = exchange(wrapped('{"error": {"code": "context_length_exceeded"}}'), [question("long")])
+    assert reply.failure == "overflow"
+    result, _, _ = exchange(wrapped("no such deployment"))
+    assert isinstance(result, InputError) and "no such deployment" in str(result)
+
+
+@pytest.mark.parametrize("status", [413, 429])
+def test_a_request_over_the_limit_for_a_minute_is_named_and_not_scored(exchange, status):
+    def script(body):
+        if len(last_message(body)) + body["max_tokens"] > 1000:
+            return error(status, "Request too large for m on tokens per minute (TPM): Limit 1000")
+        return "ok"
+
+    (short, long), gateway, _ = exchange(script, [question(), question("x" * 2000)], max_tokens=4000)
+    assert short.text == "ok"
+    assert isinstance(long, RequestRejected) and "Limit 1000" in str(long)
+    assert "rate limit" in gateway.notices[0]
+
+
+@pytest.mark.parametrize("words", [[6000], [3000, 3300, 3600]])
+def test_a_server_that_cuts_prompts_in_silence_stops_the_run(exchange, words):
+    requests = [question("word " * count) for count in words]
+    results, _, _ = exchange(lambda body: completion("ok", prompt_tokens=4096), requests, concurrency=1)
+    assert isinstance(results[-1], InputError) and "OLLAMA_CONTEXT_LENGTH" in str(results[-1])
+
+
+def test_long_prompts_that_are_read_whole_do_not(exchange):
+    replies, _, _ = exchange(lambda body: "ok", [question("word " * n) for n in range(3260, 3290)])
+    assert {reply.text for reply in replies} == {"ok"}
+
+
+@pytest.mark.parametrize(
+    ("answer", "settings", "cause"),
+    [
+        (completion("", completion_tokens=1), {}, "writes nothing"),
+        (completion(""), {"extra_body": {"stop": ["\n"]}}, "`stop`"),
+        (completion(None, reasoning="Hmm"), {}, "only reasoning"),
+        (completion(None, refusal="No."), {}, "content filter"),
+    ],
+)
+def test_all_empty_replies_stop_early_and_are_asked_again_later(exchange, answer, settings, cause):
+    results, _, endpoint = exchange(lambda body: answer, questions(100), concurrency=4, **settings)
+    assert isinstance(results[-1], InputError) and cause in str(results[-1])
+    assert len(endpoint.requests) < 30
+    replies, _, _ = exchange(lambda body: "ok", questions(100), **settings)
+    assert {reply.text for reply in replies} == {"ok"}
+
+
+def test_without_a_budget_a_request_is_that_of_a_plain_script(exchange):
+    _, _, endpoint = exchange(lambda body: "ok")
+    assert endpoint.bodies == [{"model": "m", "messages": question().messages}]
+
+
+def test_options_go_over_extra_body_but_cannot_multiply_the_bill(exchange):
+    request = question(options={"seed": 2, "n": 9, "max_completion_tokens": 7})
+    _, _, endpoint = exchange(lambda body: "ok", [request], extra_body={"seed": 1, "top_p": 0.5})
+    sent = {"model": "m", "messages": request.messages, "seed": 2, "top_p": 0.5, "max_tokens": 7}
+    assert endpoint.bodies == [sent]
+
+
+TOOLS = [{"type": "function", "function": {"name": "find", "parameters": {"type": "object"}}}]
+
+
+def test_a_tool_call_is_stored_and_sent_back_as_it_came(exchange):
+    answer = tool_call("find", {"id": 7}, reasoning_content="Look.", extra_content={"thought_signature": "s"})
+    message = answer["choices"][0]["message"]
+    exchange(lambda body: answer, [question(tools=TOOLS)])
+    (reply,), _, endpoint = exchange(lambda body: "unused", [question(tools=TOOLS)])
+    assert (reply.message, reply.failure, endpoint.requests) == (message, None, [])
+    turns = [*question().messages, reply.message, {"role": "tool", "tool_call_id": "call_1", "content": "x"}]
+    _, _, endpoint = exchange(lambda body: "ok", [Request("", turns, tools=TOOLS)])
+    assert (endpoint.bodies[0]["messages"][2], endpoint.bodies[0]["tools"]) == (message, TOOLS)
+
+
+def test_what_a_service_refuses_beside_tools_is_left_out(exchange):
+    def script(body):
+        if "tools" in body and body["reasoning_effort"] != "none":
+            return error(400, "Function tools with reasoning_effort are not supported for m.")
+        return error(400, "tool_choice is not supported") if "tool_choice" in body else "ok"
+
+    requests = [question(tools=TOOLS, options={"tool_choice": "none"}), question()]
+    replies, _, endpoint = exchange(script, requests, extra_body={"reasoning_effort": "low"}, concurrency=1)
+    assert [reply.text for reply in replies] == ["ok", "ok"]
+    assert endpoint.bodies[-1]["reasoning_effort"] == "low"

@@ -2,6 +2,7 @@ import pytest
 from pydantic import ValidationError
 
 from evo_mas.config.models import ModelSettings
+from evo_mas.config.task_file import load_config
 
 
 @pytest.mark.parametrize(
@@ -36,3 +37,11 @@ def test_a_setting_that_cannot_work_is_refused(fields):
 )
 def test_an_endpoint_counts_as_paid_unless_it_is_clearly_free(fields, paid):
     assert ModelSettings(**{"name": "m"} | fields).paid is paid
+
+
+def test_the_optimizer_and_the_judge_do_not_inherit_what_shapes_the_teams_answers():
+    extra = {"stop": ["\n"], "response_format": {"type": "json_object"}, "top_p": 0.5}
+    model, judge = {"name": "local:a/b", "extra_body": extra}, {"extra_body": {"stop": ["END"]}}
+    config = load_config({"task": {"data": "rows.csv"}, "model": model, "judge": judge})
+    assert (config.optimizer.extra_body, config.judge.extra_body) == ({"top_p": 0.5}, {"stop": ["END"]})
+    assert config.optimizer.output_cap > 4 * config.model[0].output_cap

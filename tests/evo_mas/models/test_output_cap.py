@@ -1,0 +1,117 @@
+import tempfile
+from collections import Counter
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from evo_mas.config.models import BudgetSettings, ModelSettings
+from evo_mas.errors import InputError
+from evo_mas.models.call import Reply
+from evo_mas.models.output_cap import REASONING_CAP
+from tests.support.calling import call_all, question, questions
+from tests.support.endpoint import completion, error, last_message, metered
+
+AMPLE = {"tokens": 10**8}
+
+
+def thinking(body, tokens):
+    if tokens > body["max_tokens"]:
+        return completion(None, completion_tokens=body["max_tokens"], finish="length")
+    return completion("42", completion_tokens=tokens, reasoning_content="Hmm")
+
+
+@settings(derandomize=True, max_examples=15, deadline=None)
+@given(
+    lengths=st.lists(st.sampled_from([3, 3, 3, 3, 90, 700, 2500]), min_size=40, max_size=60),
+    limit=st.sampled_from([None, 500, 32000]),
+)
+def test_replies_do_not_depend_on_what_was_learnt_before_them(lengths, limit):
+    async def transport(body):
+        return metered(body, "abc " * lengths[int(last_message(body))])
+
+    def replies(requests):
+        models = {"m": ModelSettings(name="m", max_tokens=limit, concurrency=1)}
+        with tempfile.TemporaryDirectory() as folder:
+            found, _ = call_all(folder, models, requests, budget=BudgetSettings(**AMPLE), transport=transport)
+        return {(r.key, r.text, r.completion_tokens, r.failure) for r in found if isinstance(r, Reply)}
+
+    requests = questions(len(lengths))
+    if sum(length > 500 for length in lengths) < 10:  # more may stop the run
+        assert replies(requests) == replies(
+            sorted(requests, key=lambda r: lengths[int(r.messages[-1]["content"])])
+        )
+
+
+def test_a_reply_is_found_again_under_any_budget(exchange):
+    first, _, _ = exchange(lambda body: "ok", questions(40), budget=AMPLE, concurrency=1)
+    again, _, endpoint = exchange(lambda body: "other", questions(40))
+    assert again == first and not endpoint.requests
+
+
+def test_a_lost_call_costs_about_what_a_real_one_does(exchange):
+    tries = Counter()
+
+    def script(body):
+        row = last_message(body)
+        tries[row] += 1
+        number = int(row.split()[0])
+        return {"error": "lost"} if number >= 30 and tries[row] == 1 else "Answer: billing"
+
+    requests = [question(f"{number} " + "word " * 150) for number in range(60)]
+    replies, gateway, _ = exchange(script, requests, budget=AMPLE, max_tokens=32000, concurrency=1)
+    real = [reply.prompt_tokens + reply.completion_tokens for reply in replies]
+    assert real[-1] < (gateway.spent.tokens - sum(real)) / 30 < 1.3 * real[-1]
+
+
+def test_a_reasoning_model_works_by_default_and_its_need_is_learnt(exchange):
+    def script(body):
+        return thinking(body, 6000 if int(last_message(body)) % 5 < 2 else 900)
+
+    replies, _, endpoint = exchange(script, questions(50), budget=AMPLE, concurrency=1)
+    assert {reply.text for reply in replies} == {"42"} and len(endpoint.requests) == 51
+
+
+def test_an_error_for_a_cap_that_reasoning_used_up_is_a_cut_off_reply(exchange):
+    message = "Could not finish the message because max_tokens or model output limit was reached."
+    reply, gateway, _ = exchange(
+        lambda body: error(400, message) if body["max_tokens"] < 3000 else "42", budget=AMPLE
+    )
+    assert reply.text == "42" and gateway.spent.tokens > 2048
+
+
+@pytest.mark.parametrize(("text", "most"), [("and so on", 2048), (None, REASONING_CAP)])
+def test_only_reasoning_gets_more_than_the_default_cap(exchange, text, most):
+    def script(body):
+        return completion(text, completion_tokens=body["max_tokens"], finish="length")
+
+    results, _, endpoint = exchange(script, questions(30), budget=AMPLE, concurrency=1)
+    assert max(body["max_tokens"] for body in endpoint.bodies) == most
+    assert isinstance(results[-1], InputError) and f"max_tokens = {most}" in str(results[-1])
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "max_tokens is too large. This model supports at most 5000 completion tokens.",
+        "This model's maximum context length is 5000 tokens (9 in the messages, 8192 in the completion).",
+    ],
+)
+def test_a_cap_that_the_service_refuses_is_lowered(exchange, message):
+    reply, gateway, _ = exchange(
+        lambda body: error(400, message) if body["max_tokens"] > 5000 else thinking(body, 3000), budget=AMPLE
+    )
+    assert (reply.text, gateway.spent.calls) == ("42", 2)
+
+
+def test_a_budget_of_calls_repeats_no_reply_within_the_users_cap(exchange):
+    _, _, endpoint = exchange(lambda body: "ok", questions(40), budget={"calls": 99}, max_tokens=9000)
+    assert {body["max_tokens"] for body in endpoint.bodies} == {9000}
+
+
+def test_one_long_reply_does_not_close_the_end_of_the_budget(exchange):
+    def script(body):
+        return thinking(body, 8000 if last_message(body) == "0" else 10)
+
+    replies, _, _ = exchange(script, questions(10), budget={"tokens": 14_000}, concurrency=1)
+    assert [reply.text for reply in replies] == ["42"] * 10
