@@ -24,14 +24,11 @@ def run(
         return
 
     from evo_mas.cli.show import show
-    from evo_mas.config.task_file import load_config
-    from evo_mas.report.progress import watching
     from evo_mas.runs import run as running
 
-    config = load_config(task)
     interrupt_on_sigterm()
-    with pausing(running.INTERRUPTED), watching(config) as watcher:
-        result = running.run(task, out or running.default_folder(task), progress=watcher)
+    with pausing(running.INTERRUPTED):
+        result = running.run(task, out or running.default_folder(task))
     show(result.folder, as_json=as_json)
 
 

@@ -13,6 +13,7 @@ from evo_mas.report.commands import Commands
 from evo_mas.report.drawing import draw
 from evo_mas.report.figures import team_figures
 from evo_mas.report.tallies import ancestry
+from evo_mas.report.wording import headed_by
 from evo_mas.store.records import TeamRecord
 from evo_mas.store.run import Run
 from genomes.genome import Genome
@@ -43,14 +44,13 @@ def team_cards(
     cards: list[str] = []
     for record in _by_importance(run):
         parents = [run.teams[parent] for parent in record.parents if parent in run.teams]
-        shares = getattr(record, "shares", {})
         card = template.render(
             run=run,
             record=record,
             commands=commands,
             figures=team_figures(run, record, intervals.get(record.id)),
-            instructions=instructions(record.team, run.record.interface, shares),
-            drawing=draw(record.team, shares) if isinstance(record.team, Genome) else None,
+            instructions=instructions(record.team, run.record.interface, record.shares),
+            drawing=draw(record.team, record.shares) if isinstance(record.team, Genome) else None,
             parents=[(parent, changes(parent.team, record.team)) for parent in parents],
             shared=parts.refer,
         )
@@ -62,15 +62,9 @@ def team_cards(
 
 
 def _by_importance(run: Run) -> Iterator[TeamRecord]:
-    record = run.record
-    lineage = [team.id for team in reversed(ancestry(run, record.selected))]
+    first = [team for team in (headed_by(run), run.selected) if team]
+    lineage = [team for head in first for team in reversed(ancestry(run, head.id))]
     rest = sorted(run.teams.values(), key=lambda team: (not team.complete, -team.rows, -team.accuracy))
-    names = [
-        record.recommended,
-        record.selected,
-        record.baseline,
-        *record.front,
-        *lineage,
-        *(t.id for t in rest),
-    ]
+    names = [*(team.id for team in first), run.record.baseline]
+    names += [team.id for team in (*run.leaders, *lineage, *rest)]
     return (run.teams[name] for name in dict.fromkeys(names) if name in run.teams)

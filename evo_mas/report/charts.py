@@ -4,7 +4,7 @@ from typing import Any, TypeVar
 
 from evo_mas.report.agents import shape
 from evo_mas.report.standings import Terms
-from evo_mas.report.wording import listed_teams, marks
+from evo_mas.report.wording import headed_by, listed_teams, marks
 from evo_mas.store.run import Run
 from landscape.audit_statistics import interval
 
@@ -51,8 +51,8 @@ def chart_data(run: Run, intervals: dict[str, Interval]) -> dict[str, Any]:
         "objective": terms.objective,
         "costUnit": terms.cost_unit,
         "teams": teams,
-        "front": run.record.front,
+        "front": [team.id for team in run.leaders],
         "baseline": run.record.baseline,
-        "first": run.record.recommended or run.record.selected or run.record.baseline,
+        "first": first.id if (first := headed_by(run)) else "",
         "generations": [generation.model_dump(include=fields) for generation in thinned(run.generations)],
     }

@@ -29,7 +29,7 @@ class Commands:
     def anywhere(run: Run) -> "Commands":
         """For a page, whose reader may be in any folder."""
         folder = run.folder.resolve()
-        task = Path(os.path.normpath(folder / getattr(run.record, "task_file", "")))
+        task = Path(os.path.normpath(folder / run.record.task_file))
         return Commands(folder, task if task.is_file() else None, run.record.recommended)
 
     def show(self) -> str:

@@ -3,15 +3,24 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from evo_mas.report.changes import Change, changes
-from evo_mas.report.wording import audited
+from evo_mas.report.tallies import ancestry
+from evo_mas.report.wording import audited, headed_by
 from evo_mas.store import rows
-from evo_mas.store.records import TeamRecord
+from evo_mas.store.records import LessonRecord, TeamRecord
 from evo_mas.store.run import Run
+from genomes.genome import Genome
 from landscape.points import ROUNDING
 
 MATRIX_CLASSES = 14  # beyond that, only the commonest confusions are listed
+
+
+class HeldLesson(NamedTuple):
+    text: str
+    record: LessonRecord | None  # None for one that came with a start team
+    since: TeamRecord  # the oldest ancestor that held it
 
 
 @dataclass(frozen=True)
@@ -21,6 +30,8 @@ class Comparison:
     moved: dict[str, tuple[int, int, int]]  # by split: rows fixed, broken and in all
     fixed: list[rows.Change]  # on dev; the page shows no audit row
     broken: list[rows.Change]
+    lessons: list[HeldLesson]
+    unused: list[LessonRecord]
 
 
 @dataclass(frozen=True)
@@ -32,9 +43,10 @@ class Confusion:
 def compare(run: Run) -> Comparison | None:
     """The recommended team or, where that is the baseline, the one that the search chose."""
     baseline = run.teams.get(run.record.baseline)
-    team = next((t for t in (run.recommended, run.selected) if t and t is not baseline), None)
+    heads = (run.recommended, run.selected) if run.audit else (headed_by(run),)
+    team = next((head for head in heads if head and head is not baseline), baseline if run.audit else None)
     if not baseline or not team:
-        return Comparison(baseline, [], {}, [], []) if baseline and run.audit else None
+        return None
     results = audited(run)
     scores = {"dev": (baseline.scores, team.scores)}
     if team.id in results:
@@ -49,7 +61,13 @@ def compare(run: Run) -> Comparison | None:
     fixed, broken = rows.changed_rows(run, team.id, baseline.id)
     if (fixed or broken) and "dev" in moved:  # a score may be a mean of samples; count what is listed
         moved["dev"] = len(fixed), len(broken), moved["dev"][2]
-    return Comparison(team, changes(baseline.team, team.team), moved, fixed, broken)
+    records, texts = {record.text: record for record in run.lessons}, _lesson_texts(team)
+    first = {
+        text: holder for holder in [team, *ancestry(run, team.id)[::-1]] for text in _lesson_texts(holder)
+    }
+    lessons = [HeldLesson(text, records.get(text), first[text]) for text in texts]
+    unused = [record for text, record in records.items() if text not in texts]
+    return Comparison(team, changes(baseline.team, team.team), moved, fixed, broken, lessons, unused)
 
 
 def confusion(matrix: Mapping[str, Mapping[str, int]]) -> Confusion:
@@ -59,6 +77,11 @@ def confusion(matrix: Mapping[str, Mapping[str, int]]) -> Confusion:
     wrong = Counter({(gold, a): n for gold, row in matrix.items() for a, n in row.items() if a != gold})
     commonest = [(gold, answer, number) for (gold, answer), number in wrong.most_common(MATRIX_CLASSES)]
     return Confusion(answers if len(answers) <= MATRIX_CLASSES else [], commonest)
+
+
+def _lesson_texts(record: TeamRecord) -> list[str]:
+    agents = record.team.agents if isinstance(record.team, Genome) else ()
+    return list(dict.fromkeys(lesson.text for agent in agents for lesson in agent.lessons))
 
 
 def _moved(before: list[float], after: list[float]) -> tuple[int, int, int]:

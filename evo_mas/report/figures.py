@@ -34,11 +34,13 @@ def team_figures(run: Run, team: TeamRecord, interval: tuple[float, float] | Non
         "not audited" * bool(run.audit and team.complete and not result),
     ]
     figures.append(Figure(f"Dev {objective}", f"{team.accuracy:.1%}", "; ".join(filter(None, notes))))
+    if team.shortfall:
+        figures.append(Figure("Floors on dev", "missed", f"by {100 * team.shortfall:.1f} points in all"))
     costs: list[tuple[str, Callable[[float], str], float, float | None]]
-    costs = [("Tokens a question", "{:,.0f}".format, team.tokens, getattr(team, "p95_tokens", None))]
+    costs = [("Tokens a question", "{:,.0f}".format, team.tokens, team.p95_tokens)]
     if team.usd:
-        costs.append(("Per 1,000 questions", per_thousand, team.usd, getattr(team, "p95_usd", None)))
-    costs.append(("Median latency", "{:.2f} s".format, team.seconds, getattr(team, "p95_seconds", None)))
+        costs.append(("Per 1,000 questions", per_thousand, team.usd, team.p95_usd))
+    costs.append(("Median latency", "{:.2f} s".format, team.seconds, team.p95_seconds))
     for label, written, usual, high in costs:
         figures.append(Figure(label, written(usual), f"95th percentile {written(high)}" if high else ""))
     return figures

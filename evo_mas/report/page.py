@@ -28,6 +28,8 @@ from evo_mas.store.run import Run, open_run
 PROPOSALS_LISTED = 400
 ROWS_LISTED = 40
 CLASSES_LISTED = 200
+LESSONS_LISTED = 100
+EVIDENCE_LISTED = 4  # rows behind a lesson
 TEXT_LISTED = 1200  # characters of a proposed prompt
 
 
@@ -96,6 +98,8 @@ def templates() -> Environment:
         "front_columns": _front_columns,
         "span": span,
         "confusion": confusion,
+        "LESSONS_LISTED": LESSONS_LISTED,
+        "EVIDENCE_LISTED": EVIDENCE_LISTED,
         "ROWS_LISTED": ROWS_LISTED,
         "CLASSES_LISTED": CLASSES_LISTED,
         "operator_meaning": operator_meaning,

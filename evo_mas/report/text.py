@@ -13,6 +13,7 @@ from evo_mas.report.standings import Column, Terms, aligned, team_columns
 from evo_mas.report.wording import (
     audited,
     badges,
+    dev_rows,
     diagnosis_findings,
     effort,
     listed_teams,
@@ -35,7 +36,7 @@ def find_team(run: Run, name: str) -> TeamRecord:
     if found:
         raise InputError(f"{len(found)} teams have an id that starts with {name!r}; give more of it")
     known = [*run.teams, *(mark for team in run.teams for mark in marks(run, team))]
-    front = ", ".join(run.record.front) or "empty so far"
+    front = ", ".join(team.id for team in run.leaders) or "empty so far"
     raise InputError(f"this run has no team {name!r}; its front is {front}.{suggest(name, known)}")
 
 
@@ -47,9 +48,10 @@ def run_lines(run: Run) -> Iterator[str]:
         yield f"\nThe audit, on {count(len(run.audit.row_ids), 'held-out row')}:"
         yield from aligned(_audit_columns(run))
     if teams := listed_teams(run):
-        rows = count(max(team.rows for team in teams), "dev row")
-        yield f"\nThe {'front' if run.audit else 'leaders so far'}, on {rows}:"
+        yield f"\nThe {'front' if run.audit else 'leaders so far'}, on {dev_rows(teams)}:"
         yield from aligned(standing_columns(run))
+    if run.suspects:
+        yield f"\nThe report lists {count(len(run.suspects), 'row')} whose label may be wrong."
     if run.diagnosis and not run.audit:
         yield "\nDiagnosis before the run:"
         yield from (f"  {sentence}" for sentence in diagnosis_findings(run))
@@ -77,7 +79,7 @@ def team_lines(run: Run, record: TeamRecord) -> Iterator[str]:
     yield f"  Origin: {record.operator}{parents}, {step(run)} {record.generation}"
     if trouble := troubles(record):
         yield f"  Failures: {trouble}"
-    for part in instructions(record.team, run.record.interface, getattr(record, "shares", {})):
+    for part in instructions(record.team, run.record.interface, record.shares):
         yield f"\n{part.title}" + f" ({part.duties})" * bool(part.duties)
         for label, text in part.texts:
             yield from [f"  {label}"] * bool(label)

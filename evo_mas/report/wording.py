@@ -16,11 +16,12 @@ def verdict_sentences(run: Run) -> list[str]:
     sentences = [f"No verdict yet: the run {state[run.status]}."]
     if run.status != "running" and run.record.reason:
         sentences.append(run.record.reason)
-    leader, baseline = run.selected, run.teams.get(run.record.baseline)
+    leader, baseline = headed_by(run), run.teams.get(run.record.baseline)
     if leader and baseline and leader is not baseline:
         sentences.append(
-            f"So far the choice is team {leader.id}, with {leader.accuracy:.1%} on dev rows against the "
-            f"baseline's {baseline.accuracy:.1%}. The best of many dev scores flatters; wait for the audit."
+            f"So far the choice is team {leader.id}, with {leader.accuracy:.1%} on "
+            f"{count(leader.rows, 'dev row')}; the baseline has {baseline.accuracy:.1%} on {baseline.rows:,}. "
+            "The best of many dev scores flatters; wait for the audit."
         )
     return sentences
 
@@ -43,16 +44,27 @@ def warnings(run: Run) -> list[str]:
     return [*run.record.warnings, *[rejected] * bool(rows)]
 
 
+def headed_by(run: Run) -> TeamRecord | None:
+    """The team to look at first: the recommended one, or the search's choice so far."""
+    return run.recommended or next(iter(listed_teams(run)), None)
+
+
 def listed_teams(run: Run) -> list[TeamRecord]:
-    """The front, then the baseline if it is not on it."""
-    names = dict.fromkeys([*run.record.front, run.record.baseline])
+    """The front or the leaders so far, then the finalists and the baseline that are not among them."""
+    names = dict.fromkeys([*(team.id for team in run.leaders), *audited(run), run.record.baseline])
     return [run.teams[name] for name in names if name in run.teams]
+
+
+def dev_rows(teams: list[TeamRecord]) -> str:
+    sizes = {team.rows for team in teams}
+    return "up to " * (len(sizes) > 1) + count(max(sizes), "dev row")
 
 
 def marks(run: Run, team: str) -> list[str]:
     """What a team is to this run."""
     record = run.record
-    parts = {"recommended": record.recommended, "selected": record.selected, "baseline": record.baseline}
+    selected = record.selected if run.audit or not (leaders := run.leaders) else leaders[0].id
+    parts = {"recommended": record.recommended, "selected": selected, "baseline": record.baseline}
     return [part for part, holder in parts.items() if holder == team]
 
 

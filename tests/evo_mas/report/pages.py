@@ -2,6 +2,8 @@
 
 from playwright.sync_api import expect
 
+MARKUP = "</script></template></pre><img src=x><b>\"'{{ 1 }}&amp;<!--<script>"
+
 
 def dear_child(run, genome, **fields):
     """A team far to the right of all that the search found, and the run's record with it on the front."""

@@ -11,11 +11,9 @@ from evo_mas.runtime.messages import opening
 from evo_mas.store.records import MistakesRecord, ProposalRecord
 from genomes.genome import Agent, Genome, PromptSet, WorkedExample
 from genomes.trace import Outcome, Score, Step, Trace
-from tests.evo_mas.report.pages import dear_child, hidden_or_clipped, point_at
+from tests.evo_mas.report.pages import MARKUP, dear_child, hidden_or_clipped, point_at
 from tests.support.runs import Trial
 from tests.support.spaces import chain
-
-MARKUP = "</script></template></pre><img src=x><b>\"'{{ 1 }}&amp;<!--<script>"
 
 
 def test_the_page_leads_with_the_verdict_and_a_click_shows_a_team(visit, run, rewritten):

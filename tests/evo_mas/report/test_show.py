@@ -21,6 +21,30 @@ def test_the_verdict_comes_first_then_the_front_and_the_spend(command, run):
     assert f"Spent {run.spent.calls:,.0f} calls and {run.spent.tokens:,.0f} tokens" in out
 
 
+def test_every_finalist_is_printed_with_prices_models_and_the_objective(command, run, rewritten):
+    rival = run.audit.baseline.model_copy(update={"id": "0123456789ab", "usd": 0.0045, "verdict": "worse"})
+    audit = run.audit.model_copy(update={"finalists": [*run.audit.finalists, rival]})
+    settings = {"search": {"cost": "usd"}, "task": {"objective": "macro_f1"}}
+    record = run.record.model_copy(update={"settings": settings})
+    _, out, _ = command("show", rewritten(audit, record, run.selected.model_copy(update={"usd": 0.0123})))
+    audited, front = out.split("\n\n")[1:3]
+    assert all(team.id in audited for team in audit.finalists) and "$4.50  worse" in audited
+    assert "$12.30" in front and next(iter(run.record.models)) in front
+    assert "macro-F1" in audited and "macro-F1" in front and "accuracy" not in audited + front
+
+
+def test_rows_are_written_and_only_audit_rows_count_as_a_look(command, run, rewritten, tmp_path):
+    folder, file = rewritten(), tmp_path / "rows.jsonl"
+    code, out, error = command("show", folder, "baseline", "--rows", file, "--split", "dev")
+    rows = [json.loads(line) for line in file.read_text().splitlines()]
+    assert (code, out) == (0, "") and "look" not in error
+    assert {(row["team"], row["split"]) for row in rows} == {(run.record.baseline, "dev")}
+    code, _, error = command("show", folder, "--rows", tmp_path / "rows.docx")
+    assert code == 2 and "look" not in error
+    assert "recorded as a look" in command("show", folder, "--rows", file)[2]
+    assert command("show", folder, "--split", "dev")[0] == 2
+
+
 def test_json(command, run):
     summary = json.loads(command("show", run.folder, "--json")[1])
     assert (summary["status"], summary["recommended"]) == ("finished", run.recommended.id)
@@ -45,6 +69,7 @@ def test_a_paused_run_says_why_and_gives_no_verdict(command, run, rewritten):
     _, out, _ = command("show", rewritten(run.record.model_copy(update=paused)))
     assert out.startswith("No verdict yet: the run is paused.\n  Out of credit.")
     assert "Deploy" not in out and "always rejects 1 row" in out
+    assert "The leaders so far" in out and run.generations[-1].selected in out and "evo-mas run " in out
 
 
 @pytest.mark.parametrize(
