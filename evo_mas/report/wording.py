@@ -20,8 +20,8 @@ def verdict_sentences(run: Run) -> list[str]:
     if leader and baseline and leader is not baseline:
         sentences.append(
             f"So far the choice is team {leader.id}, with {leader.accuracy:.1%} on "
-            f"{count(leader.rows, 'dev row')}; the baseline has {baseline.accuracy:.1%} on {baseline.rows:,}. "
-            "The best of many dev scores flatters; wait for the audit."
+            f"{count(leader.rows, 'dev row')}; the baseline has {baseline.accuracy:.1%} on "
+            f"{baseline.rows:,}. The best of many dev scores flatters; wait for the audit."
         )
     return sentences
 

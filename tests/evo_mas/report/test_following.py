@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 from jupyter_client.manager import start_new_kernel
@@ -58,9 +59,9 @@ evo_mas.run(trial.task, trial.out, transport=trial.service, report=False)
     assert run.audit.verdict in result.lower() and "<script" not in result
 
 
-def test_a_run_with_no_team_yet_displays_its_reason_as_text(run, rewritten):
-    blank = dict.fromkeys(["baseline", "selected", "recommended"], "") | {"front": [], "status": "paused"}
-    html = evo_mas.open_run(rewritten(run.record.model_copy(update=blank)))._repr_html_()
+def test_a_run_with_no_team_yet_displays(run):
+    record = run.record.model_copy(update={"front": [], "leaders": [], "recommended": "", "status": "paused"})
+    html = replace(run, record=record, teams={}, generations=[])._repr_html_()
     assert "No verdict yet" in html and "<table" not in html
 
 
@@ -69,7 +70,7 @@ def test_help_version_and_completion_load_no_heavy_library():
         program = [sys.executable, "-X", "importtime", "-m", "evo_mas", *words]
         done = subprocess.run(program, capture_output=True, text=True, env=os.environ | variables)
         loaded = {line.rpartition("| ")[2].strip() for line in done.stderr.splitlines()}
-        assert done.returncode == 0 and not loaded & {"numpy", "openai", "pydantic", "jinja2"}
+        assert done.returncode == 0 and not loaded & {"numpy", "openai", "jinja2", "evo_mas.config"}
         return done.stdout
 
     assert command("--version") == f"evo-mas {evo_mas.__version__}\n"

@@ -64,13 +64,13 @@ def test_points_that_cover_each_other_are_offered_and_a_lone_one_opens(visit, ru
 
 def test_a_team_that_costs_nothing_has_a_place_on_the_log_axis(visit, run, rewritten):
     dear, _ = dear_child(run, chain("Dear"))
-    free, record = dear_child(run, chain("Free"), tokens=0)
+    free, record = dear_child(run, chain("Free"), tokens=0, accuracy=1)
     page = visit(write_report(rewritten(dear, free, record)))
     zero = page.locator("#front-chart .xtick").first
     expect(zero).to_have_text("0")
     x, _ = point_at(page, "#front-chart", free.id)
     assert zero.bounding_box()["x"] <= x <= zero.bounding_box()["x"] + zero.bounding_box()["width"]
-    assert x + 10 < point_at(page, "#front-chart", run.record.baseline)[0]
+    assert x + 10 < point_at(page, "#front-chart", run.record.baseline, named="")[0]
     page.mouse.click(*point_at(page, "#front-chart", free.id))
     lands_on(page, free.id)
 
