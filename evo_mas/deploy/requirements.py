@@ -7,18 +7,7 @@ from importlib.metadata import requires
 from evo_mas.config.models import LOCAL_PREFIX
 from genomes.file import GenomeFile
 
-# The same whatever a team's genes, so that neither a hand edit nor the next export changes the list.
-ANSWERING = (
-    "aiohttp",
-    "filelock",
-    "httpx2",
-    "jsonschema",
-    "numpy",
-    "openai",
-    "orjson",
-    "pydantic",
-    "referencing",
-)
+ANSWERING = ("aiohttp", "filelock", "httpx2", "jsonschema", "openai", "orjson", "pydantic", "referencing")
 
 
 def requirements(files: Iterable[GenomeFile]) -> bytes:
@@ -27,6 +16,8 @@ def requirements(files: Iterable[GenomeFile]) -> bytes:
     ranges = {_name(requirement): requirement.strip() for requirement, _, _ in reversed(declared)}
     names = set(ANSWERING)
     for file in files:
+        if any(agent.retrieve or agent.lessons_shown for agent in file.genome.agents):
+            names.add("numpy")
         if file.interface.image_fields:
             names.add("pillow")
         if file.genome.callers and any(name.startswith(LOCAL_PREFIX) for name in file.model_names):

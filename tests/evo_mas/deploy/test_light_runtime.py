@@ -9,6 +9,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from evo_mas.deploy.requirements import requirements
+from genomes.file import GenomeFile
 from tests.support.exports import CASCADE, EXTRACTOR, ORDERS, save_export
 
 SCRIPT = """
@@ -16,6 +17,9 @@ import sys
 sys.modules.update(dict.fromkeys(sys.argv[3:]))  # importing one of these now fails
 import evo_mas
 print(evo_mas.ask(sys.argv[1], "zzz").answer, evo_mas.ask(sys.argv[2], "Two lamps").parsed["count"])
+from evo_mas.tasks.metrics.extract import EXTRACTORS, TaskInterface, extract_answer
+for extractor in EXTRACTORS:
+    extract_answer("Answer: 1/2", TaskInterface(extractor=extractor, labels=("a", "b")))
 print(*[name for name in sys.modules if name.startswith(("evo_mas.search", "evo_mas.runs", "operators"))])
 """
 
@@ -39,7 +43,7 @@ def with_dependencies(lines):
 def test_retrieval_conditions_and_a_schema_import_nothing_else(tmp_path, endpoint):
     order = json.dumps({"title": "lamp", "count": 2})
     endpoint.script = lambda body: order if "lamps" in str(body) else "billing"
-    allowed = {"evo-mas", *with_dependencies(requirements([]).decode().splitlines()[1:])}
+    allowed = {"evo-mas", *with_dependencies(requirements([GenomeFile(CASCADE)]).decode().splitlines()[1:])}
     absent = [
         module
         for module, owners in packages_distributions().items()
