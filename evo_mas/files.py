@@ -3,8 +3,9 @@
 import gzip
 import logging
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from evo_mas import limits
@@ -12,6 +13,13 @@ from evo_mas.errors import InputError
 from evo_mas.spelling import suggest
 
 log = logging.getLogger(__name__)
+
+# Unicode, and what Excel and Notepad save in each region.
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32", "cp874", "cp932", "cp949", "gb18030", "big5"),
+    *(f"cp{page}" for page in range(1250, 1258)),
+)
+_ASCII = bytes([*b"\t\n\r", *range(32, 127)])
 
 
 @contextmanager
@@ -41,16 +49,27 @@ def read_bytes(path: Path, limit: int) -> bytes:
     return content
 
 
-def read_text(path: Path, limit: int = limits.TASK_FILE_BYTES) -> str:
-    """Unicode, or else what Windows saves by default in the West, with line ends as `\\n`."""
-    from bs4.dammit import UnicodeDammit
+def read_text(
+    path: Path,
+    limit: int = limits.TASK_FILE_BYTES,
+    *,
+    encoding: str | None = None,
+    among: Sequence[str] = _ENCODINGS,
+) -> str:
+    """With line ends as `\\n`. Without an `encoding`, it is detected `among` those given."""
+    import chardet
 
-    if not (content := read_bytes(path, limit)):
-        return ""
-    decoded = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"])
-    text = decoded.unicode_markup or ""
-    if decoded.contains_replacement_characters or "\0" in text[:8]:
+    content = read_bytes(path, limit)
+    # The detector weighs only the start of what it is given, and ASCII tells it nothing.
+    telling = content[max(0, len(content) - len(content.lstrip(_ASCII)) - 100) :]
+    detect = partial(chardet.detect, max_bytes=limit, include_encodings=among, compat_names=False)
+    used = encoding or detect(telling)["encoding"] or "utf-8"  # it finds none beside control characters
+    try:
+        text = content.decode(used).removeprefix("\ufeff")
+    except UnicodeError:
+        raise InputError(f"this is not text in {used}. Save it as UTF-8, or set `encoding`.") from None
+    if "\0" in text[:8]:
         raise InputError("this is not text. Save it as UTF-8.")
-    if not str(decoded.original_encoding).startswith("utf"):
-        log.warning("%s is not UTF-8 and was read as %s.", path, decoded.original_encoding)
+    if not (encoding or used.startswith(("utf", "ascii"))):
+        log.warning("%s is not UTF-8 and was read as %s. If that garbles it, set `encoding`.", path, used)
     return text.replace("\r\n", "\n").replace("\r", "\n")

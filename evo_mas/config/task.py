@@ -37,12 +37,14 @@ Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
 class SplitSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    train: int | float | None = Field(None, description="Rows to learn from: a count or a fraction.")
-    dev: int | float | None = Field(None, description="Rows that select teams: a count or a fraction.")
-    audit: int | float | None = Field(
-        None, description="Rows held out for the verdict: a count or a fraction."
+    train: int | float | None = Field(default=None, description="Rows to learn from: a count or a fraction.")
+    dev: int | float | None = Field(
+        default=None, description="Rows that select teams: a count or a fraction."
     )
-    seed: int = Field(0, description="Seeds the split.")
+    audit: int | float | None = Field(
+        default=None, description="Rows held out for the verdict: a count or a fraction."
+    )
+    seed: int = Field(default=0, description="Seeds the split.")
 
     @field_validator(*SPLITS, mode="before")
     @classmethod
@@ -60,8 +62,10 @@ class WeightedMetric(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     metric: str | Callable[..., Any] = Field(description='A built-in metric, or "file.py:function".')
-    weight: float = Field(1.0, ge=0, allow_inf_nan=False, description="Its weight; 0 only reports it.")
-    rubric: str = Field("", description="The criterion, for a judge.")
+    weight: float = Field(
+        default=1.0, ge=0, allow_inf_nan=False, description="Its weight; 0 only reports it."
+    )
+    rubric: str = Field(default="", description="The criterion, for a judge.")
 
     @field_serializer("metric", when_used="json")
     def _name_metric(self, metric: object) -> object:
@@ -77,42 +81,53 @@ class McpServer(BaseModel):
 class TaskSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    description: str = Field("", description="What the task is; agents and the optimizer read it.")
+    description: str = Field(default="", description="What the task is; agents and the optimizer read it.")
     data: Any = Field(repr=False, description="A data file, a list of them, or a table of them by split.")
-    sheet: str | None = Field(None, description="The sheet of a workbook.")
-    rows: Names = Field((), description="Which lists of a JSON file hold the rows, as dotted paths.")
-    encoding: str | None = Field(None, description="The encoding of the data files; detected if left out.")
-    columns: Names = Field((), description="Names for the columns of a table that has no header.")
-    input: Names | None = Field(None, description="The columns that agents see, in this order.")
-    history: str | None = Field(None, description="A column of earlier chat turns.")
-    options: Names | None = Field(None, description="A column that lists options, or a column for each.")
-    images: Names | None = Field(None, description="Columns of image paths, data URLs or bytes.")
-    answer: Names | None = Field(None, description="The columns that hold the right answer.")
-    group: str | None = Field(None, description="Rows that share this column's value stay in one split.")
+    sheet: str | None = Field(default=None, description="The sheet of a workbook.")
+    rows: Names = Field(default=(), description="Which lists of a JSON file hold the rows, as dotted paths.")
+    encoding: str | None = Field(
+        default=None, description="The encoding of the data files; detected if left out."
+    )
+    columns: Names = Field(default=(), description="Names for the columns of a table that has no header.")
+    input: Names | None = Field(default=None, description="The columns that agents see, in this order.")
+    history: str | None = Field(default=None, description="A column of earlier chat turns.")
+    options: Names | None = Field(
+        default=None, description="A column that lists options, or a column for each."
+    )
+    images: Names | None = Field(default=None, description="Columns of image paths, data URLs or bytes.")
+    answer: Names | None = Field(default=None, description="The columns that hold the right answer.")
+    group: str | None = Field(
+        default=None, description="Rows that share this column's value stay in one split."
+    )
     metric: str | Callable[..., Any] | dict[str, WeightedMetric] | None = Field(
-        None, description='A built-in metric, "file.py:function", or a table of named metrics with weights.'
+        default=None,
+        description='A built-in metric, "file.py:function", or a table of named metrics with weights.',
     )
     objective: Literal["accuracy", "macro_f1", "balanced_accuracy"] = Field(
-        "accuracy", description="What the search raises and the audit tests."
+        default="accuracy", description="What the search raises and the audit tests."
     )
     floors: dict[str, Annotated[float, Field(ge=0, le=1)]] = Field(
         default_factory=dict,
         description='Least values of "recall:CLASS", "precision:CLASS" or a named metric.',
     )
-    labels: Names = Field((), description="The allowed labels or tags; found in the answers if left out.")
-    answer_format: str | None = Field(None, description="How to answer, in place of the metric's wording.")
-    answer_schema: Annotated[dict[str, Any] | str | type[BaseModel] | None, BeforeValidator(_path)] = Field(
-        None, description='A JSON Schema, its file, or a Pydantic class ("file.py:Class").'
+    labels: Names = Field(
+        default=(), description="The allowed labels or tags; found in the answers if left out."
     )
-    rubric: str = Field("", description="What the judge looks for.")
+    answer_format: str | None = Field(
+        default=None, description="How to answer, in place of the metric's wording."
+    )
+    answer_schema: Annotated[dict[str, Any] | str | type[BaseModel] | None, BeforeValidator(_path)] = Field(
+        default=None, description='A JSON Schema, its file, or a Pydantic class ("file.py:Class").'
+    )
+    rubric: str = Field(default="", description="What the judge looks for.")
     prompt: Annotated[str | None, BeforeValidator(_path)] = Field(
-        None,
+        default=None,
         description="The file of the prompt in use today: text, a template, or a .json list of messages.",
     )
     tools: tuple[str | Callable[..., Any] | McpServer, ...] = Field(
-        (), description='Functions that agents may call ("file.py:function"), or { mcp = [command] }.'
+        default=(), description='Functions that agents may call ("file.py:function"), or { mcp = [command] }.'
     )
-    split: SplitSettings = Field(SplitSettings(), description="The sizes of train, dev and audit.")
+    split: SplitSettings = Field(default=SplitSettings(), description="The sizes of train, dev and audit.")
 
     @property
     def metrics(self) -> list[str | Callable[..., Any]]:
@@ -182,12 +197,16 @@ class TaskSettings(BaseModel):
         return [_named(tool) for tool in value] if isinstance(value, tuple) else _named(value)
 
 
+def is_own_code(metric: object) -> bool:
+    return callable(metric) or ".py:" in str(metric)
+
+
 def _named(code: object) -> object:
     return getattr(code, "__qualname__", type(code).__name__) if callable(code) else code
 
 
 def _known(metric: object) -> object:
-    if callable(metric) or metric in METRICS or ".py:" in str(metric):
+    if is_own_code(metric) or metric in METRICS:
         return metric
     hint = suggest(str(metric), METRICS)
     raise ValueError(f'should be one of {", ".join(METRICS)} or "file.py:function".{hint}')

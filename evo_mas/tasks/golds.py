@@ -8,12 +8,14 @@ from string import ascii_uppercase as LETTERS
 from typing import Any
 
 from evo_mas import limits
+from evo_mas.config.task import is_own_code
 from evo_mas.errors import InputError
-from evo_mas.tasks.columns import Columns, Record
-from evo_mas.tasks.formats.json_rows import parse_json
+from evo_mas.tasks.columns import Columns
+from evo_mas.tasks.formats.json_text import parse_json
 from evo_mas.tasks.labels import label_speller
 from evo_mas.tasks.present import OWN_LETTER, options_of
-from evo_mas.tasks.values import as_list, as_text, fold, is_blank, look_up
+from evo_mas.tasks.tags import tag_reader
+from evo_mas.tasks.values import Record, as_list, as_text, flattened, fold, is_blank, look_up
 
 GoldReader = Callable[[Record], Any]
 Way = Callable[[str, list[str]], int | None]
@@ -32,7 +34,8 @@ def _in_cell(cell: str) -> tuple[str, ...]:
 
 
 def _distinct(values: list[Any]) -> tuple[str, ...]:
-    return tuple(filter(None, dict.fromkeys(as_text(item) for value in values for item in as_list(value))))
+    items = (item for value in values for item in flattened(as_list(value)))
+    return tuple(filter(None, dict.fromkeys(map(as_text, items))))
 
 
 def gold_reader(
@@ -47,9 +50,12 @@ def gold_reader(
     if metric == "label":
         spell = label_speller(labels)
         return lambda record: _gold([spell(text) for text in accepted_answers(record, columns)])
+    if metric == "tags":
+        spell, tags = label_speller(labels), tag_reader(columns, records, labels)
+        return lambda record: tuple(sorted(set(map(spell, tags(record)))))
     if metric == "choice" and columns.option_field:
         return _choice_reader(columns, columns.option_field, records)
-    if callable(metric) or ":" in str(metric):
+    if is_own_code(metric):
         return lambda record: _as_given(record, columns)
     return lambda record: _gold(accepted_answers(record, columns))
 

@@ -5,13 +5,16 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import orjson
 
 from evo_mas.errors import InputError
+from evo_mas.tasks.chats import content_text
 from evo_mas.tasks.metrics.typography import as_typed
 from evo_mas.tasks.rows import Question, Row
 
+_MOST_BRANCHES = 3  # of one conversation, as when a user rewords a message
 _STOPS = re.compile(r"[.,;:!?]{1,6}+(?!\S)|[\u3001\u3002]")  # but not the point of 1.5
 
 
@@ -44,7 +47,7 @@ def with_joined_groups(rows: Sequence[Row]) -> list[Row]:
     """Gives one group to rows that ask the same question, or that a chain of groups and copies links.
 
     Case, spacing, typography and stops do not make a question or a group new. A group also tells the audit
-    that its rows are not independent.
+    that its rows are not independent. Turns of one conversation are linked too.
     """
     parents = list(range(len(rows)))
 
@@ -55,10 +58,8 @@ def with_joined_groups(rows: Sequence[Row]) -> list[Row]:
         return index
 
     first: dict[object, int] = {}
-    for index, row in enumerate(rows):
-        wording = _wording(" ".join(row.question.texts.values()))
-        group = row.group and _wording(row.group)
-        for key in filter(None, [(wording, *row.question.images.values()), group]):
+    for index, (row, keys) in enumerate(zip(rows, _conversation_keys(rows), strict=True)):
+        for key in (*keys, _wording(row.group)) if row.group else keys:
             if (earlier := first.setdefault(key, index)) != index:
                 parents[root(index)] = root(earlier)
     roots = [root(index) for index in range(len(rows))]
@@ -72,6 +73,46 @@ def with_joined_groups(rows: Sequence[Row]) -> list[Row]:
         replace(row, group=names[top][1]) if top in names and row.group != names[top][1] else row
         for row, top in zip(rows, roots, strict=True)
     ]
+
+
+def _conversation_keys(rows: Sequence[Row]) -> list[list[object]]:
+    """For each row, what the user has said up to its question, and up to each earlier turn.
+
+    An opening from which many conversations go on, such as a greeting or worked examples, links none.
+    """
+    asked = [(_wording(" ".join(row.question.texts.values())), *row.question.images.values()) for row in rows]
+    if not any(row.question.history for row in rows):
+        return [[key] for key in asked]
+    numbers: dict[object, int] = {}
+    paths = []
+    for row, last in zip(rows, asked, strict=True):
+        earlier = (turn["content"] for turn in row.question.history if turn["role"] == "user")
+        blank = [()] * len(row.question.images)
+        path = [-1]
+        for said in (*((_wording(content_text(content)), *blank) for content in earlier), last):
+            path.append(numbers.setdefault((path[-1], said), len(numbers)))
+        paths.append(path)
+    branches = Counter(step for step, _ in {pair for path in paths for pair in pairwise(path)})
+    starts = [
+        max(at for at, step in enumerate(path[:-1]) if at == 0 or branches[step] > _MOST_BRANCHES) + 1
+        for path in paths
+    ]
+    return [list(path[start:]) for path, start in zip(paths, starts, strict=True)]
+
+
+def clashing_copies(rows: Sequence[Row]) -> list[tuple[Row, Row]]:
+    """For each question that has different answers, two rows that show it. Groups must be joined."""
+    first: dict[object, Row] = {}
+    clashes: dict[object, tuple[Row, Row]] = {}
+    for row in rows:
+        if row.group:
+            question = row.question
+            key = (
+                row.id if question.history or question.images else _wording(" ".join(question.texts.values()))
+            )
+            if (earlier := first.setdefault(key, row)).gold != row.gold:
+                clashes.setdefault(key, (earlier, row))
+    return list(clashes.values())
 
 
 def _wording(text: str) -> str:

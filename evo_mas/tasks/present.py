@@ -8,6 +8,7 @@ from typing import Any
 
 from evo_mas import limits
 from evo_mas.errors import InputError
+from evo_mas.tasks.chats import Turn, chat_of, content_text, history_of, turns_in
 from evo_mas.tasks.images import ImageShelf
 from evo_mas.tasks.rows import Question
 from evo_mas.tasks.values import as_list, as_text, look_up
@@ -26,14 +27,27 @@ def to_question(
     if isinstance(record, str):
         return _checked(Question({interface.fields[0] if interface.fields else "input": as_text(record)}))
     limits.check_nesting(dict(record))
+    turns = look_up(record, interface.history_field) if interface.history_field else None
+    if interface.history_field not in interface.fields:
+        history = history_of(turns)
+    elif isinstance(turns, list):  # the input is a whole conversation; a text never counts as one
+        chat = chat_of(turns_in(turns))
+        record = {interface.history_field: chat.text} | dict.fromkeys(interface.image_fields, chat.images)
+        history = chat.history
+    else:
+        history = ()
     expected = (*interface.fields, *interface.image_fields)
     if missing := [name for name in expected if name not in record and look_up(record, name) is None]:
         raise InputError(f"the input lacks {', '.join(map(repr, missing))}; it needs {', '.join(expected)}")
-    return present(record, interface, folder, ImageShelf())
+    return present(record, interface, folder, ImageShelf(), history)
 
 
 def present(
-    record: Mapping[str, Any], interface: TaskInterface, folder: Path | None, shelf: ImageShelf
+    record: Mapping[str, Any],
+    interface: TaskInterface,
+    folder: Path | None,
+    shelf: ImageShelf,
+    history: tuple[Turn, ...] = (),
 ) -> Question:
     """As `to_question`, for one of many rows: a field that this row lacks is empty."""
     texts = {}
@@ -41,11 +55,11 @@ def present(
         value = look_up(record, name)
         texts[name] = _lettered(options_of(value)) if name in interface.option_fields else as_text(value)
     if not interface.image_fields:
-        return _checked(Question(texts))
+        return _checked(Question(texts, history=history))
     named = {name: as_list(look_up(record, name)) for name in interface.image_fields}
     limits.check_limit(sum(map(len, named.values())), limits.IMAGES_PER_ROW, "images in one row")
     images = {name: tuple(shelf.url(image, folder) for image in found) for name, found in named.items()}
-    return _checked(Question(texts, images))
+    return _checked(Question(texts, images, history))
 
 
 def options_of(value: Any) -> list[str]:
@@ -69,7 +83,8 @@ def _lettered(options: list[str]) -> str:
 
 def _checked(question: Question) -> Question:
     length = sum(map(len, question.texts.values()))
-    limits.check_limit(length, limits.ROW_CHARACTERS, "characters in one input")
+    earlier = sum(len(content_text(turn["content"])) for turn in question.history) if question.history else 0
+    limits.check_limit(length + earlier, limits.ROW_CHARACTERS, "characters in one input")
     if not length and not question.pictures():
         raise InputError("the input is empty")
     return question

@@ -2,33 +2,26 @@
 
 import json
 import os
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from evo_mas.config.models import DEFAULT_MODEL
 from evo_mas.config.reading import validated
 from evo_mas.config.task import METRICS, TaskSettings
 from evo_mas.errors import InputError
-from evo_mas.tasks.columns import (
-    Columns,
-    UnknownColumns,
-    column_names,
-    holds_images,
-    layout_of,
-    lettered_columns,
-    usual_answer,
-    usual_inputs,
-)
+from evo_mas.tasks.columns import layout_of
 from evo_mas.tasks.dataset import Dataset, build_dataset
-from evo_mas.tasks.metric_guess import share
+from evo_mas.tasks.formats.grid import numbered_columns
+from evo_mas.tasks.profile import column_names
+from evo_mas.tasks.prompt_file import read_prompt
 from evo_mas.tasks.readers import Table, read_table
-from evo_mas.tasks.values import as_text, fold, is_blank
+from evo_mas.tasks.sample import Sample
+from evo_mas.tasks.values import is_within
 
-DEFAULT_MODEL = "gpt-5-mini"
-_DATE = re.compile(r"\d{1,4}([-./])\d\d?\1\d{2,4}(?!\d)")
 _DESCRIPTIONS = {
     "label": "Give the input its label.",
+    "tags": "Give the input all of its labels.",
     "choice": "Choose the right option.",
     "number": "Solve the problem.",
     "math": "Solve the problem.",
@@ -68,84 +61,44 @@ def write_proposal(
 ) -> Proposal:
     if out.exists() and (not force or (data.exists() and out.samefile(data))):
         raise InputError(f"{out} exists already. Choose another file with --out, or replace it with --force.")
-    task, dataset, names = _propose(data, out.parent, given)
-    task["data"] = _relative(data, out.parent)
+    if "prompt" in given:  # a path through a folder that is not there cannot be opened
+        out.parent.mkdir(parents=True, exist_ok=True)
+    task, dataset, table = _propose(data, out.parent, given)
+    task["data"] = relative_path(data, out.parent)
     text = _task_file(task, model, base_url)
     out.parent.mkdir(parents=True, exist_ok=True)
     out.write_text(text, encoding="utf-8")
-    return Proposal(out, validated(TaskSettings, task), dataset, _unused(names, dataset.columns))
+    return Proposal(out, validated(TaskSettings, task), dataset, _unused(table, dataset))
 
 
-def _unused(names: list[str], columns: Columns) -> list[str]:
-    named = (*columns.input, *columns.options, *columns.images, *columns.answer, columns.group or "")
-    used = {fold(part) for name in named for part in (name, name.partition(".")[0])}
-    return [name for name in names if fold(name) not in used and not _is_id(name)]
+def _unused(table: Table, dataset: Dataset) -> list[str]:
+    sample = Sample(table.records)
+    return [
+        name
+        for name in column_names(table.records)
+        if not any(is_within(used, name) for used in dataset.columns.names)
+        and sample.column(name).kind != "id"
+    ]
 
 
-def _propose(data: Path, folder: Path, given: dict[str, Any]) -> tuple[dict[str, Any], Dataset, list[str]]:
+def _propose(data: Path, folder: Path, given: dict[str, Any]) -> tuple[dict[str, Any], Dataset, Table]:
     task = {"description": "", "data": str(data), **given}
     settings = validated(TaskSettings, task)
-    table = read_table(data, layout_of(settings))
-    try:
-        dataset = build_dataset(settings, folder, [table])
-    except UnknownColumns:
-        if not settings.columns and _lacks_header(table):
-            task["columns"] = [f"column_{n}" for n in range(1, len(column_names(table.records)) + 1)]
-            table = read_table(data, layout_of(validated(TaskSettings, task)))
-        task = {**task, **_by_shape(settings, table), **given}
-        dataset = build_dataset(validated(TaskSettings, task), folder, [table])
+    prompt = read_prompt(settings, folder)
+    table = read_table(data, layout_of(settings, prompt.placeholders if prompt else ()))
+    dataset = build_dataset(settings, folder, [table], prompt)
+    dataset.warn_of_clashes()
     columns, metric = dataset.columns, dataset.metric_name
     task["description"] = settings.description or _DESCRIPTIONS.get(str(metric), "Answer the question.")
     found = {name: list(getattr(columns, name)) for name in ("input", "options", "images", "answer")}
     task |= {name: names[0] if len(names) == 1 else names for name, names in found.items() if names}
-    return {**task, "metric": metric}, dataset, column_names(table.records)
+    task |= {name: column for name in ("history", "group") if (column := getattr(columns, name))}
+    if table.has_header and (names := column_names(table.records)) == numbered_columns(len(names)):
+        task["columns"] = names
+    return {"metric": metric, **task}, dataset, table
 
 
-def _lacks_header(table: Table) -> bool:
-    names = column_names(table.records)
-    from_pandas = names == [str(number) for number in range(len(names))]
-    return table.has_header and not from_pandas and any(_is_value(name, table) for name in names)
-
-
-def _is_value(name: str, table: Table) -> bool:
-    """Whether a name reads like its column: one of its values, a number, a long text or a like question."""
-    values = [as_text(record.get(name)) for record in table.records[:1000]]
-    return (
-        name in values
-        or len(name) > 80
-        or name.replace(".", "").isdecimal()
-        or (name.endswith("?") and share(lambda value: value.endswith("?"), values) > 0.5)
-    )
-
-
-def _by_shape(settings: TaskSettings, table: Table) -> dict[str, Any]:
-    """Where the names say nothing: the longest column is the input, and the last other one the answer."""
-    sample = table.records[:200]
-    images = [name for name in column_names(sample) if holds_images(name, sample)]
-    answer = settings.answer or usual_answer(settings, sample)
-    taken = {fold(name) for name in (*images, *answer, *lettered_columns(sample, expected=False))}
-    free = [name for name in column_names(sample) if fold(name) not in taken and not _is_id(name)]
-    longest = sorted(free, key=lambda name: -sum(len(str(record.get(name))) for record in sample))
-    inputs = settings.input or usual_inputs(sample, taken, answer)
-    if not inputs and len(longest) > (not answer):
-        inputs = (longest[0],)
-    others = [name for name in free if fold(name) not in map(fold, inputs)]
-    likely = [name for name in others if _may_be_answer([record.get(name) for record in sample])] or others
-    return {"input": list(inputs), "answer": list(answer or likely[-1:])} | (
-        {"images": images} if images else {}
-    )
-
-
-def _may_be_answer(values: list[Any]) -> bool:
-    """Exports end in columns of dates, and of notes that are mostly empty."""
-    return share(lambda value: not is_blank(value) and not _DATE.match(str(value)), values) > 0.5
-
-
-def _is_id(name: str) -> bool:
-    return fold(name) in ("id", "index") or fold(name).endswith("_id")
-
-
-def _relative(data: Path, folder: Path) -> str:
+def relative_path(data: Path, folder: Path) -> str:
     """A file near the task file moves with it; one elsewhere is named in full."""
     data, folder = data.parent.resolve() / data.name, folder.resolve()
     near = data.is_relative_to(folder.parent) and folder.parent != Path(folder.anchor)
@@ -182,6 +135,8 @@ def _toml(value: Any) -> str:
         return "{ " + ", ".join(f"{_toml(key)} = {_toml(member)}" for key, member in value.items()) + " }"
     if isinstance(value, list | tuple):
         return "[" + ", ".join(map(_toml, value)) + "]"
+    if isinstance(value, type):
+        raise InputError('a task file names a class as "file.py:Class"')
     if callable(value):
         raise InputError('a task file names a function as "file.py:function"')
     # JSON's escapes are TOML's, except that TOML also forbids a bare DEL.

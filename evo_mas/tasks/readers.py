@@ -11,8 +11,9 @@ from evo_mas import limits
 from evo_mas.errors import InputError
 from evo_mas.files import located, read_bytes, read_text
 from evo_mas.tasks.formats.delimited import delimited_cells
-from evo_mas.tasks.formats.grid import Layout, Numbered, grid_records
+from evo_mas.tasks.formats.grid import grid_records
 from evo_mas.tasks.formats.json_rows import json_records
+from evo_mas.tasks.formats.layout import Layout, Numbered
 from evo_mas.tasks.formats.memory import memory_rows
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".txt": "\t"}
@@ -55,10 +56,10 @@ def _ending(path: Path) -> str:
 def _parse(path: Path, layout: Layout) -> tuple[str, Iterable[Numbered]]:
     ending = _ending(path)
     if ending in _SEPARATORS:
-        cells = delimited_cells(read_text(path, limits.DATA_FILE_BYTES), _SEPARATORS[ending])
+        cells = delimited_cells(_text(path, layout), _SEPARATORS[ending])
         return "line", grid_records(cells, layout)
     if ending in (".json", ".jsonl", ".ndjson"):
-        return json_records(read_text(path, limits.DATA_FILE_BYTES))
+        return json_records(_text(path, layout), layout)
     content = read_bytes(path, limits.DATA_FILE_BYTES)
     if ending in _WORKBOOKS:
         from evo_mas.tasks.formats.workbook import workbook_cells
@@ -69,6 +70,12 @@ def _parse(path: Path, layout: Layout) -> tuple[str, Iterable[Numbered]]:
 
         return "row", enumerate(parquet_rows(content), 1)
     raise InputError(f"this kind of file is not read. Save it as {_FORMATS}.")
+
+
+def _text(path: Path, layout: Layout) -> str:
+    if layout.own or not layout.encoding:
+        return read_text(path, limits.DATA_FILE_BYTES, encoding=layout.encoding)
+    return read_text(path, limits.DATA_FILE_BYTES, among=["utf-8", "utf-8-sig", "utf-16", layout.encoding])
 
 
 def _table(name: str, folder: Path, unit: str, rows: Iterable[Numbered]) -> Table:

@@ -1,29 +1,28 @@
 """A task, loaded and checked before any model is called."""
 
-import os
-import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from evo_mas.config.task import SPLITS, TaskSettings
-from evo_mas.errors import InputError
-from evo_mas.files import located, read_text
 from evo_mas.tasks.columns import layout_of
 from evo_mas.tasks.dataset import Dataset, build_dataset
 from evo_mas.tasks.identity import data_hash
 from evo_mas.tasks.labels import joined_labels
 from evo_mas.tasks.metrics.objective import Objective
 from evo_mas.tasks.metrics.registry import Metric
+from evo_mas.tasks.prompt_file import Prompt, read_prompt
 from evo_mas.tasks.readers import Table, read_source
 from evo_mas.tasks.rows import Row
 from evo_mas.tasks.splits import split_rows
 from genomes.genome import WorkedExample
 from genomes.interface import TaskInterface
 from genomes.retrieval import Pool
+
+Tables = Mapping[str, list[Table]]  # by split
 
 LONGEST_EXAMPLE = 6000  # characters
 
@@ -56,12 +55,11 @@ class Task:
 def load_task(settings: TaskSettings, folder: Path, *, seen: Collection[str] = ()) -> Task:
     """Rows whose id is in `seen`, and the rest of their groups, stay out of the audit."""
     prompt = read_prompt(settings, folder)
-    tables = _read_tables(settings, settings.data, folder)
-    dataset = _checked(settings, folder, tables)
-    if dataset.metric_name == "label" and len(dataset.interface.labels) < 2:
-        raise InputError(
-            f"every row has the label {dataset.interface.labels[0]!r}, so there is nothing to learn"
-        )
+    tables = _read_tables(settings, folder, prompt)
+    dataset = _built(settings, folder, tables, prompt)
+    dataset.check()
+    dataset.check_classes()
+    dataset.warn_of_clashes()
     rows = iter(dataset.rows)
     pools = {
         name: list(islice(rows, sum(len(table.records) for table in own))) for name, own in tables.items()
@@ -70,7 +68,8 @@ def load_task(settings: TaskSettings, folder: Path, *, seen: Collection[str] = (
     train, dev, audit = (splits[name] for name in SPLITS)
     objective = objective_of(settings, dataset.interface, dataset.metric)
     hashed = data_hash([train, dev, audit])
-    return Task(dataset.interface, dataset.metric, train, dev, audit, prompt, hashed, objective)
+    text, messages = (dataset.prompt.text, dataset.prompt.messages) if dataset.prompt else (None, ())
+    return Task(dataset.interface, dataset.metric, train, dev, audit, text, hashed, objective, messages)
 
 
 def objective_of(settings: TaskSettings, interface: TaskInterface, metric: Metric) -> Objective:
@@ -85,50 +84,35 @@ def load_rows(
     settings: TaskSettings, folder: Path, data: Any = None
 ) -> tuple[TaskInterface, Metric, tuple[Row, ...]]:
     """Every row, unsplit. `data` replaces the task's own; a path in it is relative to the working folder."""
-    if data is None:
-        tables = _read_tables(settings, settings.data, folder)
-    else:
-        tables = _read_tables(settings, data, Path())
-        if settings.metric in (None, "label") and not settings.labels:
-            settings = _settled(settings, folder, tables)
-    dataset = _checked(settings, folder, tables)
+    prompt = read_prompt(settings, folder)
+    tables = _read_tables(settings, folder, prompt, data)
+    if data is not None and not settings.labels and {"label", "tags"} & set(settings.metrics or ["label"]):
+        settings = _settled(settings, folder, tables, prompt)
+    dataset = _built(settings, folder, tables, prompt)
+    dataset.check()
+    dataset.warn_of_clashes()
     return dataset.interface, dataset.metric, tuple(dataset.rows)
 
 
-def read_prompt(settings: TaskSettings, folder: Path) -> str | None:
-    if settings.prompt is None:
-        return None
-    is_sentence = " " in settings.prompt and not re.search(r"\.\w+\Z", settings.prompt)
-    if ("\n" in settings.prompt or is_sentence) and not os.path.exists(folder / settings.prompt):
-        raise InputError('[task] prompt names a file, such as "current.txt". Put the text in that file.')
-    with located(path := folder / settings.prompt):
-        prompt = read_text(path).rstrip("\n")
-        if not prompt.strip():
-            raise InputError("the prompt file is empty")
-    return prompt
-
-
-def _read_tables(settings: TaskSettings, data: Any, folder: Path) -> dict[str, list[Table]]:
+def _read_tables(settings: TaskSettings, folder: Path, prompt: Prompt | None, other: Any = None) -> Tables:
+    """The task's own data, or `other` in its place."""
+    layout = replace(layout_of(settings, prompt.placeholders if prompt else ()), own=other is None)
+    data, folder = (settings.data, folder) if other is None else (other, Path())
     sources = data if isinstance(data, Mapping) else {"train": data}
-    return {
-        name: read_source(sources[name], folder, layout_of(settings)) for name in SPLITS if name in sources
-    }
+    return {name: read_source(sources[name], folder, layout) for name in SPLITS if name in sources}
 
 
-def _checked(settings: TaskSettings, folder: Path, tables: Mapping[str, list[Table]]) -> Dataset:
-    dataset = build_dataset(settings, folder, [table for own in tables.values() for table in own])
-    dataset.check()
-    return dataset
+def _built(settings: TaskSettings, folder: Path, tables: Tables, prompt: Prompt | None) -> Dataset:
+    return build_dataset(settings, folder, [table for own in tables.values() for table in own], prompt)
 
 
-def _settled(settings: TaskSettings, folder: Path, others: Mapping[str, list[Table]]) -> TaskSettings:
+def _settled(settings: TaskSettings, folder: Path, others: Tables, prompt: Prompt | None) -> TaskSettings:
     """Takes the metric and labels from the task's own data too: a small file may not show them all."""
-    own = [table for tables in _read_tables(settings, settings.data, folder).values() for table in tables]
-    known = build_dataset(settings, folder, own)
-    settings = settings.model_copy(update={"metric": known.metric_name})
-    if known.metric_name != "label":
+    known = _built(settings, folder, _read_tables(settings, folder, prompt), prompt)
+    settings = settings.model_copy(update={"metric": settings.metric or known.metric_name})
+    if not known.interface.labels:
         return settings
-    found = build_dataset(settings, folder, [table for tables in others.values() for table in tables])
+    found = _built(settings, folder, others, prompt)
     return settings.model_copy(
         update={"labels": joined_labels(known.interface.labels, found.interface.labels)}
     )

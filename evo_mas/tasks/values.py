@@ -5,7 +5,7 @@ import json
 import re
 import unicodedata
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime, time
 from decimal import Decimal
 from functools import lru_cache
@@ -15,6 +15,10 @@ from evo_mas import limits
 from evo_mas.errors import InputError
 from evo_mas.phrases import encodable
 
+Record = Mapping[str, Any]
+
+DATE = re.compile(r"\d{1,4}([-./])\d\d?\1\d{2,4}(?!\d)")
+_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]{3}")  # about a word of Thai, kana or Han
 _LIST_OF_STRINGS = re.compile(r"""\s*\[\s*["'].*["']\s*\]\s*""", re.DOTALL)
 _STRING_LITERAL = re.compile(r"""('(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?)\s*,?""")
 _LEADING_BLANK_LINES = re.compile(r"\A\s*\n")
@@ -27,8 +31,13 @@ def fold(name: str) -> str:
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())
 
 
-def look_up(record: Mapping[str, Any], field: str) -> Any:
-    """The value of a column, or of a path such as `answers.text` or `tests.0`. None when absent."""
+def is_within(name: str, outer: str) -> bool:
+    """Whether `name` is the column `outer`, or reaches into it."""
+    return f"{fold(name)}.".startswith(f"{fold(outer)}.")
+
+
+def look_up(record: Record, field: str) -> Any:
+    """The value of a column, or of a path such as `answers.text` or `turns.-1`. None when absent."""
     if field in record:
         return record[field]
     wanted = fold(field)
@@ -43,10 +52,14 @@ def _step_into(value: Any, step: str) -> Any:
     if isinstance(value, Mapping):
         return look_up(value, step)
     items = as_list(value)
-    if step.isdecimal():
-        return items[int(step)] if int(step) < len(items) else None
-    found = [look_up(item, step) for item in items if isinstance(item, Mapping)]
+    if re.fullmatch(r"-?\d{1,9}", step):
+        return items[int(step)] if -len(items) <= int(step) < len(items) else None
+    found = [look_up(item, step) for item in flattened(items) if isinstance(item, Mapping)]
     return [item for item in found if item is not None] or None
+
+
+def flattened(items: Sequence[Any]) -> list[Any]:
+    return [one for item in items for one in (flattened(item) if isinstance(item, list | tuple) else [item])]
 
 
 def as_list(value: Any) -> list[Any]:
@@ -77,6 +90,10 @@ def _printed_list(cell: str) -> Any:
 
 def is_blank(value: Any) -> bool:
     return value is None or (isinstance(value, str) and not value.strip())
+
+
+def word_count(text: str) -> int:
+    return len(_UNSPACED.sub("x ", text).split())
 
 
 def as_text(value: Any) -> str:

@@ -2,46 +2,49 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
 from evo_mas import limits
 from evo_mas.errors import InputError
-from evo_mas.tasks.values import as_text, fold, is_blank
+from evo_mas.tasks.formats.layout import Layout, Numbered
+from evo_mas.tasks.values import DATE, as_text, fold, is_blank, word_count
+
+__all__ = ["Layout"]
 
 Cells = tuple[int, Sequence[Any]]
-Numbered = tuple[int, dict[str, Any]]
 
 SAMPLE_ROWS = 60
+_COMPARED_ROWS = 1000
 _LOWEST_HEADER = 15
 _MMLU_COLUMNS = ("question", "A", "B", "C", "D", "answer")
 
 
-@dataclass(frozen=True)
-class Layout:
-    """What the task file says about where the table is."""
-
-    sheet: str | None = None
-    columns: Sequence[str] = ()  # stands in for a header
-    expected: frozenset[str] = frozenset()  # folded names, by which the header is known
-
-
-def grid_records(grid: Iterable[Cells], layout: Layout, *, notes_beside: bool = False) -> Iterator[Numbered]:
+def grid_records(
+    grid: Iterable[Cells], layout: Layout, *, notes_beside: bool = False, headed: bool | None = None
+) -> Iterator[Numbered]:
     """Skips blank rows, titles above the header and repeats of it.
 
     Cells right of the last column are notes in a spreadsheet, but in a CSV file they mean a cut text.
+    Unless `headed` says, the values tell whether there is a header. Without one, columns are numbered.
     """
     rows = _filled(grid)
-    head = list(islice(rows, SAMPLE_ROWS))
+    head = list(islice(rows, _COMPARED_ROWS))
     if not head:
         return
-    names = list(layout.columns or (_MMLU_COLUMNS if _is_mmlu(head) else ()))
+    names = list(layout.columns or (_MMLU_COLUMNS if _is_mmlu(head[:SAMPLE_ROWS]) else ()))
     header: Sequence[Any] = names
     if not names:
-        start = _header_position(head, layout.expected)
-        header, head = head[start][1], head[start + 1 :]
-        names = _column_names(header)
+        if headed is None:
+            head = head[_header_position(head[:SAMPLE_ROWS], layout) :]
+            headed = _is_header(head[0][1], [cells for _, cells in head[1:]], layout)
+        if headed:
+            header, head = head[0][1], head[1:]
+            names = _column_names(header)
+        else:
+            widths = Counter(len(cells) for _, cells in head)
+            width = max(width for width, count in widths.items() if 10 * count >= widths.most_common(1)[0][1])
+            names = numbered_columns(width)
     for line, cells in chain(head, rows):
         if cells == header:
             continue
@@ -53,6 +56,10 @@ def grid_records(grid: Iterable[Cells], layout: Layout, *, notes_beside: bool = 
         record = dict(zip(names, chain(cells, [None] * (len(names) - len(cells))), strict=False))
         record.pop("", None)
         yield line, record
+
+
+def numbered_columns(count: int) -> list[str]:
+    return [f"column_{number}" for number in range(1, count + 1)]
 
 
 def _filled(grid: Iterable[Cells]) -> Iterator[Cells]:
@@ -76,16 +83,42 @@ def _is_mmlu(head: list[Cells]) -> bool:
     )
 
 
-def _header_position(head: list[Cells], expected: frozenset[str]) -> int:
+def _header_position(head: list[Cells], layout: Layout) -> int:
     """The first row with two expected names, or else the first that is about as full as the others."""
     for position, (_, cells) in enumerate(head[:_LOWEST_HEADER]):
-        if len(expected & {fold(cell) for cell in cells if isinstance(cell, str) and len(cell) < 200}) > 1:
+        if layout.names_header(cells):
             return position
     counts = [sum(not is_blank(cell) for cell in cells) for _, cells in head]
     usual = max(Counter(counts).items(), key=lambda item: (item[1], item[0]))[0]
     needed = min(usual, max(2, usual - 1))  # an index column has no name
     full = [position for position, count in enumerate(counts) if count >= needed]
     return next(position for position in full if not _is_title(head[position : position + 2], usual))
+
+
+def _is_header(first: Sequence[Any], rows: Sequence[Sequence[Any]], layout: Layout) -> bool:
+    names = [as_text(cell) for cell in first]
+    if layout.names_header(first) or names == [str(number) for number in range(len(names))]:  # from pandas
+        return True
+    columns = [
+        [as_text(row[at]) for row in rows if at < len(row) and row != first] for at in range(len(names))
+    ]
+    named = list(zip(names, columns, strict=True))
+    if any(fold(name[:200]) in layout.known_names and name not in values for name, values in named):
+        return True
+    return not any(_is_value(name, values) for name, values in named if name)
+
+
+def _is_value(name: str, values: Sequence[str]) -> bool:
+    """Whether a name reads like its column: one of its values, a number, a date, a sentence or a question."""
+    is_question = name.endswith("?")
+    return (
+        name in values
+        or len(name) > 80
+        or name.replace(".", "").isdecimal()
+        or DATE.match(name) is not None
+        or (is_question and 2 * sum(value.endswith("?") for value in values) > len(values))
+        or (word_count(name) > 5 and not is_question and not name.endswith((":", ")")))
+    )
 
 
 def _is_title(rows: list[Cells], usual: int) -> bool:

@@ -1,101 +1,161 @@
 """JSON and JSON Lines. The content tells them apart, since published files mix up the two endings."""
 
-import json
+import logging
 import re
-from collections.abc import Iterator
-from itertools import chain, islice
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 from evo_mas import limits
 from evo_mas.errors import InputError
-from evo_mas.tasks.formats.grid import Numbered
+from evo_mas.spelling import suggest
+from evo_mas.tasks.column_names import WRAPPERS
+from evo_mas.tasks.formats.grid import grid_records
+from evo_mas.tasks.formats.json_text import json_values
+from evo_mas.tasks.formats.layout import Layout, Numbered
+from evo_mas.tasks.formats.nested import inner_rows, unnested
+from evo_mas.tasks.undecided import Choice, undecided
+from evo_mas.tasks.values import is_within
 
-_VISIBLE = re.compile(r"[^\s\ufeff]")  # files joined with `cat` keep their byte-order marks
+log = logging.getLogger(__name__)
+
+_SPLIT = re.compile(r"(?<![a-z])(train(ing)?|val(id(ation)?)?|dev|test|eval)(?![a-z])", re.IGNORECASE)
+_DEEPEST = 4
 
 
-def json_records(text: str) -> tuple[str, Iterator[Numbered]]:
+def json_records(text: str, layout: Layout) -> tuple[str, Iterable[Numbered]]:
     """Whether the numbers count lines or rows, and the records."""
     limits.check_limit(sum(map(text.count, ",[{")), limits.VALUES, "values")
-    values = _values(text)
-    first = next(values, None)
+    values = json_values(text)
+    first, second = next(values, None), next(values, None)
     if first is None:
-        return "line", iter(())
-    second = next(values, None)
-    if second is None:
-        return "row", _objects("row", enumerate(_rows_in(first[1]), 1))
-    return "line", _objects("line", chain([first, second], values))
+        return "line", ()
+    if second is not None:
+        return "line", _records("line", chain([first, second], values), layout, layout.rows)
+    limits.check_nesting(first[1])
+    if not isinstance(first[1], dict):
+        listed = first[1] if isinstance(first[1], list) else [first[1]]
+        return "row", _records("row", enumerate(listed, 1), layout, layout.rows)
+    return "row", _in_document(first[1], layout)
 
 
-def parse_json(text: str) -> Any:
-    values = [value for _, value in islice(_values(text), 2)]
-    if len(values) != 1:
-        raise InputError("this is not one JSON value")
-    limits.check_nesting(values[0])
-    return values[0]
-
-
-def _values(text: str) -> Iterator[tuple[int, Any]]:
-    decoder = json.JSONDecoder(
-        strict=False, object_pairs_hook=_without_repeats, parse_constant=lambda _: None
-    )
-    line, start, end = 1, 0, 0
-    while visible := _VISIBLE.search(text, end):
-        line += text.count("\n", start, visible.start())
-        start = visible.start()
-        try:
-            value, end = decoder.raw_decode(text, start)
-        except RecursionError:
-            raise InputError(f"line {line}: {limits.too_deep()}") from None
-        except json.JSONDecodeError as error:
-            raise InputError(
-                f"line {error.lineno}, column {error.colno} is not valid JSON: {error.msg}"
-            ) from None
-        except ValueError as error:
-            raise InputError(f"line {line}: {error}") from None
-        yield line, value
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    members = dict(pairs)
-    if len(members) < len(pairs):
-        for name, value in pairs:
-            if members[name] is not value and members[name] != value:
-                raise InputError(f"the key {name[:80]!r} is given twice, with different values")
-    return members
-
-
-def _rows_in(document: Any) -> list[Any]:
-    """A list, or the one list of objects that an object wraps, as BIG-Bench Hard does."""
-    if not isinstance(document, dict):
-        return document if isinstance(document, list) else [document]
-    lists = {
-        name: value
-        for name, value in document.items()
-        if isinstance(value, list) and value and isinstance(value[0], dict)
-    }
-    if len(lists) > 1:
+def _in_document(document: dict[str, Any], layout: Layout) -> Iterable[Numbered]:
+    lists, keyed = dict(_lists(document)), _keyed_rows(document)
+    named = [name for name in lists if any(is_within(path, name) for path in layout.rows)]
+    if keyed and not named and not _are_splits(list(document)):
+        return _records("row", enumerate(keyed, 1), layout, layout.rows)
+    if layout.own and (unknown := [p for p in layout.rows if not any(is_within(p, n) for n in named)]):
         raise InputError(
-            f"it holds several lists of rows, {list(lists)[:10]}. Save each in a file of its own."
+            f"`rows`: there is no list {unknown[0]!r} among {list(lists)[:20]}.{suggest(unknown[0], lists)}"
         )
-    return next(iter(lists.values()), None) or _keyed_rows(document) or [document]
+    if not named and (not lists or layout.fits([document])):
+        return _records("row", enumerate(_by_class(document, layout) or [document], 1), layout, ())
+    chosen = named or _choose(lists, layout)
+    records = []
+    for name in chosen:
+        inner = [path[len(name) + 1 :] for path in layout.rows if is_within(path, name)]
+        header = document.get("columns") if isinstance(lists[name][0], list) else None  # as pandas writes it
+        rows = [header, *lists[name]] if _are_texts(header) else lists[name]
+        source = {} if len(chosen) == 1 or _are_splits(chosen) else {"list": name}
+        found = _records(f"{name}, row", enumerate(rows, 1), layout, inner, headed=_are_texts(header))
+        records += [record | source for _, record in found]
+    return enumerate(records, 1)
+
+
+def _lists(document: dict[str, Any], path: str = "") -> Iterator[tuple[str, list[Any]]]:
+    """Each list of objects or of lists, by its dotted path."""
+    for name, value in document.items():
+        if isinstance(value, list) and value and isinstance(value[0], dict | list):
+            yield path + name, value
+        elif isinstance(value, dict) and path.count(".") < _DEEPEST:
+            keyed = _keyed_rows(value)
+            is_table = len(keyed) > 4 and not _are_splits(list(value))
+            yield from [(path + name, keyed)] if is_table else _lists(value, f"{path}{name}.")
+
+
+def _choose(lists: dict[str, list[Any]], layout: Layout) -> list[str]:
+    """The only list, or the only one with inputs and answers. Splits are joined, to be cut again."""
+    fitting = [name for name, rows in lists.items() if _holds_rows(rows, layout)]
+    names = fitting or [name for name in lists if _are_splits([name])] or list(lists)
+    alike = len({_shape(lists[name][0]) for name in names}) == 1 or bool(fitting)
+    if len(names) == 1:
+        return names
+    if alike and _are_splits(names):
+        log.warning(
+            "The lists %s are read as one table and split anew. `rows` picks among them.", ", ".join(names)
+        )
+        return names
+    choices: list[Choice] = [({"rows": name}, f"{len(lists[name]):,} rows") for name in names]
+    if alike:
+        choices.insert(0, ({"rows": names}, "all, with each one's name in the column `list`"))
+    raise undecided("it holds several lists of rows.", choices)
+
+
+def _holds_rows(rows: list[Any], layout: Layout) -> bool:
+    wrapped = [rows[0].get(name) for name in WRAPPERS] if isinstance(rows[0], dict) else []
+    return layout.fits(rows) or layout.fits(wrapped) or bool(inner_rows(rows, layout))
+
+
+def _shape(row: Any) -> object:
+    return frozenset(row) if isinstance(row, dict) else len(row)
+
+
+def _are_splits(names: Sequence[str]) -> bool:
+    return all(map(_SPLIT.search, names))
+
+
+def _are_texts(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(item, str) for item in value)
+
+
+def _by_class(document: dict[str, Any], layout: Layout) -> list[Any]:
+    """Texts that are listed under their labels."""
+    if len(document) < 2 or not all(map(_are_texts, document.values())) or layout.fits([document]):
+        return []
+    return [{"text": text, "label": label} for label, texts in document.items() for text in texts]
 
 
 def _keyed_rows(document: dict[str, Any]) -> list[Any]:
     """The rows of a table that is saved by column, as pandas does by default, or by the rows' ids."""
     parts = [dict(enumerate(part)) if isinstance(part, list) else part for part in document.values()]
-    if len(parts) < 2 or not all(isinstance(part, dict) and part.keys() == parts[0].keys() for part in parts):
+    if len(parts) < 2 or not all(isinstance(part, dict) and part for part in parts):
         return []
     if not all(str(key).isdecimal() for key in parts[0]):
-        return parts
+        return parts if all(2 * len(part.keys() & parts[0].keys()) > len(parts[0]) for part in parts) else []
+    firsts = [next(iter(part.values())) for part in parts]
+    if any(part.keys() != parts[0].keys() for part in parts) or all(
+        isinstance(x, dict | list) for x in firsts
+    ):
+        return []
     return [{name: part[key] for name, part in zip(document, parts, strict=True)} for key in parts[0]]
 
 
-def _objects(unit: str, values: Iterator[tuple[int, Any]]) -> Iterator[Numbered]:
+def _records(
+    unit: str,
+    values: Iterator[tuple[int, Any]],
+    layout: Layout,
+    paths: Sequence[str],
+    *,
+    headed: bool = False,
+) -> Iterable[Numbered]:
+    """`paths` lead from each value to the rows inside it."""
+    first = next(values, None)
+    if first is None:
+        return ()
+    kind = list if isinstance(first[1], list) else dict
+    rows = _checked(unit, chain([first], values), kind)
+    if kind is dict:
+        return unnested(rows, layout, paths)
+    if first[1] and all(isinstance(item, dict) for item in first[1]):  # a bare conversation
+        return ((number, {"messages": value}) for number, value in rows)
+    return grid_records(rows, layout, headed=headed or layout.names_header(first[1]))
+
+
+def _checked(unit: str, values: Iterator[tuple[int, Any]], kind: type) -> Iterator[tuple[int, Any]]:
     for number, value in values:
-        if not isinstance(value, dict):
-            raise InputError(
-                f'{unit} {number} is not an object such as {{"question": "...", "answer": "..."}}'
-            )
+        if not isinstance(value, kind):
+            wanted = 'an object such as {"question": "...", "answer": "..."}' if kind is dict else "a list"
+            raise InputError(f"{unit} {number} is not {wanted}")
         try:
             limits.check_nesting(value)
         except InputError as error:

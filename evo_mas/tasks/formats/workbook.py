@@ -1,6 +1,7 @@
 """Excel workbooks."""
 
 import io
+import posixpath
 import re
 import warnings
 import zipfile
@@ -9,6 +10,7 @@ from itertools import islice
 from typing import Any
 
 import openpyxl
+from defusedxml.ElementTree import fromstring  # type: ignore[import-untyped]
 from openpyxl.utils import column_index_from_string
 
 from evo_mas import limits
@@ -30,7 +32,7 @@ def workbook_cells(content: bytes, sheet: str | None) -> Iterator[Cells]:
                 io.BytesIO(content), read_only=True, data_only=True, keep_links=False
             )
         chosen = _choose_sheet(book, sheet)
-        yield from _within_limit(_filled_down(_cells(chosen), _merged(chosen)))
+        yield from _within_limit(_filled_down(_cells(chosen), _merged(content, chosen.title)))
     except InputError:
         raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML parsers raise
@@ -82,13 +84,30 @@ def _within_limit(rows: Iterator[Cells]) -> Iterator[Cells]:
         yield number, cells
 
 
-def _merged(sheet: Any) -> dict[int, dict[int, int]]:
+def _merged(content: bytes, title: str) -> dict[int, dict[int, int]]:
     """The last row of each merged cell, by its first row and column."""
     ends: dict[int, dict[int, int]] = {}
-    with sheet._get_source() as xml:  # openpyxl lists them only if it loads the whole sheet
-        for column, first, last in _MERGED.findall(xml.read()):
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:  # openpyxl lists them only if it loads all cells
+        for column, first, last in _MERGED.findall(archive.read(_sheet_part(archive, title))):
             ends.setdefault(int(first), {})[column_index_from_string(column.decode()) - 1] = int(last)
     return ends
+
+
+def _sheet_part(archive: zipfile.ZipFile, title: str) -> str:
+    def targets(part: str) -> list[tuple[dict[str, str], str]]:
+        folder, name = posixpath.split(part)
+        links = fromstring(archive.read(posixpath.join(folder, "_rels", name + ".rels")))
+        return [
+            (link.attrib, posixpath.normpath(posixpath.join(folder, link.get("Target"))).lstrip("/"))
+            for link in links
+        ]
+
+    book = next(part for link, part in targets("") if link["Type"].endswith("/officeDocument"))
+    sheet = next(
+        one for one in fromstring(archive.read(book)).iterfind(".//{*}sheet") if one.get("name") == title
+    )
+    wanted = next(value for name, value in sheet.items() if name.endswith("}id"))
+    return next(part for link, part in targets(book) if link["Id"] == wanted)
 
 
 def _filled_down(rows: Iterator[Cells], merged: dict[int, dict[int, int]]) -> Iterator[Cells]:

@@ -82,7 +82,7 @@ def test_the_written_file_loads_with_the_right_columns_and_metric(tmp_path, shap
     [
         ("What is {n}?,0,4,2,None,B", "choice"),
         ("a long text {n},{label}", "label"),
-        ("Where is {n}?,x{n}", "exact"),
+        ("Where is {n}?,shelf {n}", "exact"),
     ],
 )
 def test_a_file_without_a_header_keeps_its_first_row(tmp_path, line, metric):

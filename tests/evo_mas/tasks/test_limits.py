@@ -24,7 +24,7 @@ from pathlib import Path
 resource.setrlimit(resource.RLIMIT_DATA, (700_000_000,) * 2)
 from evo_mas.config.task_file import load_config
 from evo_mas.errors import InputError
-from evo_mas.tasks.formats.grid import Layout
+from evo_mas.tasks.formats.layout import Layout
 from evo_mas.tasks.readers import read_table
 messages = {}
 for name in sys.argv[1:]:

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from evo_mas.config.task import TaskSettings
 from evo_mas.errors import InputError
-from evo_mas.tasks.formats.grid import Layout
+from evo_mas.tasks.formats.layout import Layout
 from evo_mas.tasks.readers import read_table
 from evo_mas.tasks.task import load_rows
 
@@ -149,7 +149,7 @@ def test_named_columns_stand_in_for_a_header(tmp_path):
         ("a.jsonl", JSONL + "[1]\n", "line 5 is not an object"),
         ("a.jsonl", JSONL + '{"text": "a", "label": "b", "label": "c"}', "line 5: the key 'label'"),
         ("a.jsonl", JSONL + '{"text": {"a": "\\ud83d"}, "label": "NA"}', "line 5: .* cannot be sent"),
-        ("a.json", json.dumps({"train": RECORDS, "test": RECORDS}), "several lists"),
+        ("a.json", json.dumps({"old": RECORDS, "new": RECORDS}), "several lists"),
         ("a.jsonl.gz", gzip.compress(JSONL.encode())[:-9], "cannot be read"),
         ("a.xlsx", "text,label", "not a readable .xlsx"),
         ("a.parquet", "text,label", "not a readable Parquet"),
@@ -190,3 +190,32 @@ def test_a_corrupted_file_never_crashes(tmp_path_factory, name, place, junk, dro
         assert pairs(path)
     except InputError as error:
         assert name in str(error)
+
+
+REGIONS = {
+    "cp1251": ["Где моя посылка", "Верните деньги за заказ"],
+    "cp932": ["荷物がまだ届きません①", "返金をお願いします"],
+    "gbk": ["我的包裹还没到", "请给我退款"],
+    "cp950": ["我的包裹還沒到", "請給我退款"],
+    "cp949": ["택배가 아직 안 왔어요", "환불해 주세요"],
+    "cp1250": ["Gdzie jest moja przesyłka", "Proszę o zwrot, źle naliczono opłatę"],
+    "cp1252": ["Où est ma commande à 12 € ?", "Très déçu, à bientôt"],
+    "utf-8": ["a\x01\x02 b\0 é +AGE- ~{ab~}", "\x1b[2J"],
+}
+
+
+@pytest.mark.parametrize("plain_rows", [0, 30_000])
+@pytest.mark.parametrize("encoding", REGIONS)
+def test_what_excel_saves_in_each_region_is_read_as_written(tmp_path, encoding, plain_rows):
+    texts = ["where is it"] * plain_rows + REGIONS[encoding] * 3
+    content = delimited([("text", "label"), *((text, "a") for text in texts)]).encode(encoding)
+    assert [row["text"] for row in read_table(saved(tmp_path, "a.csv", content), Layout()).records] == texts
+
+
+def test_encoding_overrides_detection_for_the_tasks_own_files(tmp_path):
+    content = "text,label\nИщи,a\n"
+    task = TaskSettings(data=saved(tmp_path, "a.csv", content.encode("cp866")), encoding="cp866")
+    for other in (None, saved(tmp_path, "b.csv", content), saved(tmp_path, "c.csv", content.encode("cp866"))):
+        assert load_rows(task, Path(), other)[2][0].question.text() == "Ищи"
+    with pytest.raises(InputError, match="not text in utf-8"):
+        pairs(task.data, encoding="utf-8")

@@ -105,8 +105,6 @@ def test_spellings_of_one_label_merge_but_different_labels_do_not(caplog):
 
 def test_an_input_that_holds_the_answer_is_refused():
     data = [{"messages": [{"content": "Hi"}, {"content": "greeting"}]}]
-    with pytest.raises(InputError, match="A dotted name"):
-        load(data)
     with pytest.raises(InputError, match="shown the answer"):
         load(data, input="messages", answer="messages.1.content")
 

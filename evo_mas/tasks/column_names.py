@@ -1,0 +1,53 @@
+"""What columns are usually called. A name only ranks the columns whose values fit."""
+
+import re
+from functools import lru_cache
+
+# Most telling first.
+INPUTS = (
+    *("question", "problem", "input", "prompt", "text", "query", "instruction", "sentence", "message"),
+    *("utterance", "review", "user_input", "inputs"),
+)
+PASSAGES = ("context", "contexts", "passage", "document", "article", "paragraph", "story")
+OTHER_PARTS = ("title", "subject", "body", "premise", "hypothesis")  # of an input, if they hold text
+OPTIONS = ("options", "choices.text", "choices", "endings", "alternatives")
+OPTION_STEMS = ("option", "choice", "alternative", "ending", "answer", "op", "sol")
+IMAGES = ("images", "image", "pages", "frames")
+TESTS = ("test_list", "tests", "test")
+HISTORIES = ("history", "chat_history", "conversation_history")
+CONVERSATIONS = ("conversation_id", "thread_id", "session_id", "dialogue_id", "dialog_id", "chat_id")
+WRAPPERS = ("data", "row", "item", "vars", "fields", "inputs", "outputs")  # objects that only hold columns
+ANSWERS = (
+    *("answer", "answers.text", "answers", "answerKey", "correct_answer", "expected_answer", "label"),
+    *("labels", "target", "targets", "ground_truth", "gold", "expected", "expected_output", "ideal"),
+)
+# These may as well name a topic, or an earlier model's result.
+TOPICS = ("intent", "category", "class")
+WEAKER_ANSWERS = ("correct", "output", "completion", "response", *TOPICS)
+CLASSES = ("label", "labels", *TOPICS)
+
+# Words within a name.
+ANSWER_WORDS = frozenset({"answer", "answers", "label", "labels", "target", "gold", "expected", "truth"})
+SET_WORDS = frozenset({"label", "labels", "tags", "topics", "categories", "classes", "intents", "genres"})
+# Text that was written once the question was known: agents must not see it.
+WORKING_WORDS = ANSWER_WORDS | {
+    *("solution", "solutions", "rationale", "explanation", "reasoning", "cot", "equation", "formula"),
+    *("reply", "replies", "response", "responses", "output", "completion", "prediction", "predictions"),
+    *("supporting", "note", "notes", "source", "src", "assert"),
+}
+
+_WORD = re.compile(r"[A-Z]?[^\W\d_A-Z]+|[A-Z]+(?![a-z])|\d+")
+
+
+@lru_cache(maxsize=4096)
+def words_of(name: str) -> tuple[str, ...]:
+    """Of the last step of a dotted name: `meta.bestAnswer2` gives best, answer and 2."""
+    return tuple(word.casefold() for word in _WORD.findall(name.rpartition(".")[2] or name))
+
+
+def is_answer_like(name: str) -> bool:
+    return not ANSWER_WORDS.isdisjoint(words_of(name))
+
+
+def is_working(name: str) -> bool:
+    return any(not WORKING_WORDS.isdisjoint(words_of(step)) for step in name.split("."))

@@ -1,0 +1,156 @@
+"""Which columns agents must see. One too few leaves no way to answer; one too many may give it away."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from evo_mas.config.task import TaskSettings
+from evo_mas.errors import InputError
+from evo_mas.tasks import column_names as usual
+from evo_mas.tasks.answer_guess import holds_tests
+from evo_mas.tasks.columns import Columns, listed
+from evo_mas.tasks.profile import Column, column_names, share
+from evo_mas.tasks.sample import Sample
+from evo_mas.tasks.undecided import Choice, undecided
+from evo_mas.tasks.values import as_list, fold, is_within
+
+_SHORT = ("class", "number", "word")
+
+
+def guess_inputs(settings: TaskSettings, known: Columns, sample: Sample) -> Columns:
+    free = sample.besides(known.names)
+    answer = sample.column(known.answer[0]) if known.answer else None
+    shown = _named(known, sample) or _by_values(known, free, sample)
+    if answer and holds_tests(answer):
+        # Tests that are listed may be all that names the function to write, so the first is shown.
+        example = (f"{answer.name}.0",) if fold(answer.name) == "test_list" else ()
+        return replace(known, input=(*(one.name for one in shown), *example))
+    others = [one for one in free if not any(is_within(one.name, seen.name) for seen in shown)]
+    if settings.images is None and not known.images:
+        known = replace(known, images=tuple(one.name for one in others if one.kind == "images"))
+    others = [one for one in others if not usual.is_working(one.name)]
+    needed = [one for one in others if one.kind == "text" and _is_needed(one, shown, answer, sample)]
+    shown = _in_order(shown, needed, sample)
+    if doubtful := [one for one in others if one not in needed and _may_be_needed(one, shown, answer)]:
+        raise _which(shown, doubtful, sample)
+    return replace(known, input=tuple(one.name for one in shown))
+
+
+def _named(known: Columns, sample: Sample) -> list[Column]:
+    def free(names: Sequence[str]) -> list[Column]:
+        found = sample.named(names)
+        return [one for one in found if not any(is_within(name, one.name) for name in known.names)]
+
+    mains = [one for one in free(usual.INPUTS) if one.kind != "id"] or free(usual.INPUTS)
+    by_name = {fold(one.name): one for one in mains}
+    if "instruction" in by_name and "input" in by_name:
+        return [by_name["instruction"], by_name["input"]]
+    beside = ("text",) if mains and fold(mains[0].name) == "question" else ()
+    # A title or a subject is often only a name for a group of rows.
+    parts = list(filter(_is_own_text, free(usual.OTHER_PARTS)))
+    return free((*usual.PASSAGES, *beside)) + parts + mains[:1]
+
+
+def _is_own_text(column: Column) -> bool:
+    return column.kind == "text" or (column.kind == "word" and column.words > 1.5)
+
+
+def _by_values(known: Columns, free: Sequence[Column], sample: Sample) -> list[Column]:
+    """The only text, the only questions, or texts that are numbered alike."""
+    filled = [one for one in free if not one.sparse]
+    texts = [one for one in filled if one.kind == "text"]
+    texts = [one for one in texts if not usual.is_working(one.name)] or texts
+    if not texts and (known.images or any(one.kind == "images" for one in free)):
+        return []
+    texts = texts or [one for one in filled if one.kind == "word"]
+    stems = {re.sub(r"(\d+|[ _][a-c])\Z", "", fold(one.name)) for one in texts}
+    if len(texts) == 1 or (len(stems) == 1 and stems != {"column_"}):
+        return texts
+    if len(questions := [one for one in texts if one.asks]) == 1:
+        return questions
+    possible = texts or [one for one in filled if one.kind != "constant"]
+    if not possible:
+        raise InputError(f"no column is left for the input among {listed(column_names(sample.records))}")
+    together: list[Choice] = [({"input": [one.name for one in possible]}, "all of them")]
+    alone: list[Choice] = [({"input": one.name}, one.examples) for one in possible]
+    raise undecided("it is not clear which columns are the input.", together * (len(alone) > 1) + alone)
+
+
+def _is_needed(column: Column, shown: Sequence[Column], answer: Column | None, sample: Sample) -> bool:
+    """Text that leads up to a question, or without which the same input has different answers."""
+    if answer and _gives_away(column, shown, answer):
+        return False
+    leads_up = any(
+        (one.asks or fold(one.name) == "question") and sample.place(column.name) < sample.place(one.name)
+        for one in shown
+    )
+    return leads_up or (answer is not None and _tells_apart(column, shown, answer))
+
+
+def _may_be_needed(column: Column, shown: Sequence[Column], answer: Column | None) -> bool:
+    if column.kind == "text":
+        return True
+    if column.kind not in _SHORT or answer is None or _determines(column, answer):
+        return False
+    # Such as the word whose sense is asked for, or the aspect whose sentiment is.
+    points = column.kind == "word" and _occurs(column, shown) > 0.8
+    listed_items = share(lambda value: len(as_list(value)) > 1, column.values) > 0.9
+    return points or (listed_items and column.kind == "word") or _tells_apart(column, shown, answer)
+
+
+def _gives_away(column: Column, shown: Sequence[Column], answer: Column) -> bool:
+    return _occurs(answer, [column]) > max(0.5, _occurs(answer, shown) + 0.2)
+
+
+def _occurs(part: Column, wholes: Sequence[Column]) -> float:
+    """The share of rows in which the one value is a passage of the others."""
+
+    def found(row: int) -> bool:
+        passage = re.escape(part.texts[row].partition("\n")[0][:200])
+        texts = (whole.texts[row] for whole in wholes)
+        return bool(passage) and any(
+            re.search(rf"(?<![A-Za-z\d]){passage}(?![A-Za-z\d])", text) for text in texts
+        )
+
+    return share(found, range(min(len(part.texts), 60)))
+
+
+def _tells_apart(column: Column, shown: Sequence[Column], answer: Column) -> bool:
+    before = _clashes(shown, answer)
+    return before > 0.2 and _clashes([*shown, column], answer) <= before / 4
+
+
+def _determines(column: Column, answer: Column) -> bool:
+    return column.kind == "class" and not _clashes([column], answer)
+
+
+def _clashes(inputs: Sequence[Column], answer: Column) -> float:
+    """The share of rows whose input has another answer in another row."""
+    keys = [tuple(one.texts[row] for one in inputs) for row in range(len(answer.texts))]
+    answers = defaultdict(set)
+    for key, text in zip(keys, answer.texts, strict=True):
+        answers[key].add(text)
+    return share(lambda key: len(answers[key]) > 1, keys) if inputs else 0
+
+
+def _in_order(shown: Sequence[Column], more: Sequence[Column], sample: Sample) -> list[Column]:
+    return sorted([*shown, *more], key=lambda one: sample.place(one.name)) if more else list(shown)
+
+
+def _which(shown: Sequence[Column], doubtful: Sequence[Column], sample: Sample) -> InputError:
+    def names(more: Sequence[Column]) -> list[str]:
+        return [one.name for one in _in_order(shown, more, sample)]
+
+    choices: list[Choice] = [({"input": names([one])}, f"{one.name}: {one.examples}") for one in doubtful]
+    choices += [
+        ({"input": names([]), "options": one.name}, "as lettered options")
+        for one in doubtful
+        if share(lambda value: len(as_list(value)) > 1, one.values) == 1
+    ]
+    if len(doubtful) > 1:
+        choices.insert(0, ({"input": names(doubtful)}, "all of them"))
+    if shown:
+        choices.insert(1, ({"input": names([])}, "nothing more"))
+    unsure = listed([one.name for one in doubtful])
+    return undecided(f"agents may need {unsure} to answer, or it may give the answer away.", choices)

@@ -1,0 +1,161 @@
+"""What kind of values each column holds, judged from a sample of the rows."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, Literal, TypeVar
+
+from evo_mas import limits
+from evo_mas.tasks.chats import Turn, turns_in
+from evo_mas.tasks.column_names import words_of
+from evo_mas.tasks.values import DATE, Record, as_list, as_text, flattened, is_blank, look_up, word_count
+
+Kind = Literal["empty", "constant", "chat", "images", "id", "date", "link", "number", "class", "word", "text"]
+Value = TypeVar("Value")
+
+_RUNS, _RUN = 10, 30
+_TELLING = 5  # rows; fewer cannot show that a column is constant or an id
+_LONGEST = 20_000  # characters of a value that are looked at
+_DEEPEST = 5
+_IMAGE_NAME = re.compile(r"^data:image/|\.(png|jpe?g|webp|gif)$", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+]?[\d.,]*\d")
+_CODE = re.compile(r"(?=.*\d)[-A-Za-z\d_/:.#]{2,80}")
+_ID_WORDS = ("id", "idx", "index", "uid", "uuid", "guid", "qid")
+
+
+def share(test: Callable[[Value], object], values: Sequence[Value]) -> float:
+    return sum(bool(test(value)) for value in values) / max(len(values), 1)
+
+
+def sample_of(records: Sequence[Record]) -> Sequence[Record]:
+    """Runs of rows from all over: files are often sorted, and neighbours often share a passage."""
+    if len(records) <= _RUNS * _RUN:
+        return records
+    starts = (run * (len(records) // _RUNS) for run in range(_RUNS))
+    return [record for start in starts for record in records[start : start + _RUN]]
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    values: Sequence[Any]
+
+    @classmethod
+    def of(cls, name: str, sample: Sequence[Record]) -> "Column":
+        return cls(name, [look_up(record, name) for record in sample])
+
+    @cached_property
+    def texts(self) -> list[str]:
+        """One for each row."""
+        return [_spelt(value)[:_LONGEST] for value in self.values]
+
+    @cached_property
+    def filled(self) -> list[str]:
+        return list(filter(None, self.texts))
+
+    @property
+    def sparse(self) -> bool:
+        return 2 * len(self.filled) <= len(self.values)
+
+    @cached_property
+    def words(self) -> float:
+        """In a value, on average."""
+        return sum(map(word_count, self.filled)) / max(len(self.filled), 1)
+
+    @cached_property
+    def chats(self) -> list[list[Turn]]:
+        return list(filter(None, map(turns_in, self.values)))
+
+    @property
+    def is_flag(self) -> bool:
+        return bool(self.filled) and {text.lower() for text in self.filled} <= {"0", "1", "true", "false"}
+
+    @property
+    def asks(self) -> bool:
+        return share(lambda text: text.endswith(("?", "\uff1f")), self.filled) > 0.5
+
+    @property
+    def examples(self) -> str:
+        return " | ".join(list(dict.fromkeys(self.filled))[:4])
+
+    @cached_property
+    def kind(self) -> Kind:
+        filled, distinct = self.filled, len(set(self.filled))
+        if not filled:
+            return "empty"
+        if 2 * len(self.chats) > len(filled):
+            return "chat"
+        if self._holds_images():
+            return "images"
+        if distinct == 1 and len(filled) >= _TELLING and len(filled) == len(self.values):
+            return "constant"
+        if self._is_id():
+            return "id"
+        if share(lambda text: len(text) < 40 and DATE.match(text), filled) > 0.5:
+            return "date"
+        if share(lambda text: re.fullmatch(r"https?://\S+|[^\s@]+@[^\s@]+", text[:500]), filled) > 0.5:
+            return "link"
+        if distinct <= len(filled) / 2 and self.words < 5 and not self.asks:
+            return "class"
+        if share(lambda text: _NUMBER.fullmatch(text[:50]), filled) > 0.9:
+            return "number"
+        return "text" if self.words >= 3 or self.asks else "word"
+
+    def _holds_images(self) -> bool:
+        return all(
+            _IMAGE_NAME.search(image.strip())
+            if isinstance(image, str)
+            else isinstance(image, bytes)
+            or hasattr(image, "getbands")
+            or (isinstance(image, dict) and "bytes" in image)
+            for value in self.values
+            for image in as_list(value)
+        )
+
+    def _is_id(self) -> bool:
+        """Named as one, or else distinct: rising numbers, long numbers of one length, or codes."""
+        filled, words = self.filled, words_of(self.name)
+        if self.words < 3 and words and words[-1] in _ID_WORDS:
+            return True
+        if len(filled) < _TELLING or len(set(filled)) < 0.9 * len(filled):
+            return False
+        if all(text.isdecimal() and len(text) < 40 for text in filled):
+            counts = share(lambda pair: int(pair[1]) - int(pair[0]) == 1, list(pairwise(filled))) > 0.7
+            return counts or (len(set(map(len, filled))) == 1 and len(filled[0]) > 4)
+        if all(re.fullmatch(r"[-\w]{1,80}", text) for text in filled) and len(set(map(len, filled))) == 1:
+            return len(filled[0]) > 1 and share(_CODE.fullmatch, filled) > 0.3 and not DATE.match(filled[0])
+        codes = [text for text in filled if _CODE.fullmatch(text) and re.search("[A-Za-z]", text)]
+        return len(codes) > 0.9 * len(filled) and share(DATE.match, filled) < 0.5
+
+
+def column_names(records: Sequence[Record]) -> list[str]:
+    return list(dict.fromkeys(name for record in sample_of(records) for name in record))
+
+
+def profile(sample: Sequence[Record]) -> list[Column]:
+    """The columns in the file's order. One that holds objects gives way to their members."""
+    columns = (Column.of(name, sample) for name in column_names(sample))
+    return [leaf for column in columns for leaf in _leaves(column, sample)][: limits.COLUMNS]
+
+
+def _leaves(column: Column, sample: Sequence[Record], depth: int = 0) -> Iterator[Column]:
+    items = [item for value in column.values if isinstance(value, list | dict) for item in flattened([value])]
+    members = list(dict.fromkeys(name for item in items if isinstance(item, Mapping) for name in item))
+    # Keys that differ from row to row are data, not names.
+    if not 0 < len(members) <= 40 or depth == _DEEPEST or column.kind in ("chat", "images"):
+        yield column
+        return
+    for member in members:
+        yield from _leaves(Column.of(f"{column.name}.{member}", sample), sample, depth + 1)
+
+
+def _spelt(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return "\n".join(filter(None, map(_spelt, value)))
+    if isinstance(value, Mapping):
+        return _spelt(list(value.values()))
+    if isinstance(value, bytes):
+        return repr(value[:50])
+    return "" if is_blank(value) else as_text(value)

@@ -1,0 +1,130 @@
+"""Answers that are sets of labels: how cells spell them, and whether a list is one."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from itertools import combinations
+from typing import Any
+
+from evo_mas import limits
+from evo_mas.tasks.column_names import SET_WORDS, words_of
+from evo_mas.tasks.columns import Columns
+from evo_mas.tasks.profile import Column, share
+from evo_mas.tasks.undecided import undecided
+from evo_mas.tasks.values import Record, as_list, as_text, flattened, look_up
+
+_SEPARATORS = "|;,"
+_BRACKETED = re.compile(r"[\[{]([^\[\]{}]*)[\]}]")
+_GROUPED_NUMBER = re.compile(r"\d{1,3}(,\d{3})+|\d+,\d")
+
+
+def tag_reader(
+    columns: Columns, records: Sequence[Record], labels: Sequence[str]
+) -> Callable[[Record], tuple[str, ...]]:
+    """From one column of lists, a column of 0 or 1 for each tag, or several columns with a tag each."""
+    cells = [Column.of(name, records) for name in columns.answer]
+    if len(cells) > 1 and all(column.is_flag or not column.filled for column in cells):
+        return lambda record: tuple(
+            name for name in columns.answer if as_text(look_up(record, name)).lower() in ("1", "true")
+        )
+    texts = {value for column in cells for value in column.values if isinstance(value, str)}
+    separator = _separator([text for text in texts if text not in labels])
+
+    def read(record: Record) -> tuple[str, ...]:
+        values = (look_up(record, name) for name in columns.answer)
+        found = (tag for value in values for tag in _items(value, "" if value in labels else separator))
+        return tuple(dict.fromkeys(found))
+
+    return read
+
+
+def is_set(answer: Column) -> bool:
+    """Whether a row's several answers are all wanted. Asks where they could be alternatives."""
+    named = not SET_WORDS.isdisjoint(words_of(answer.name))
+    if any(isinstance(value, list | tuple) or as_list(value) not in ([], [value]) for value in answer.values):
+        return _lists_are_sets(answer, named)
+    if all(map(_BRACKETED.fullmatch, answer.filled)):
+        lists = [_items(text, "") for text in answer.filled]
+        if not any(":" in text for text in answer.filled) and (named or _is_closed(lists)):
+            return _lists_are_sets(answer, named)
+        return False
+    return _joined_are_sets(answer, named)
+
+
+def _lists_are_sets(answer: Column, named: bool) -> bool:
+    lists = [_items(value, "") for value in answer.values]
+    several = [items for items in lists if len(set(items)) > 1]
+    if not several:
+        return named and 0.1 < share(lambda items: not items, lists) < 1
+    # Votes of several raters, and a label for each word of a text, repeat within a row.
+    repeats = any(len(set(items)) < len(items) for items in lists)
+    distinct = len({item for items in lists for item in items})
+    if named and not repeats and distinct <= limits.LABELS and (_is_closed(lists) or not _vary_one(several)):
+        return True
+    if not named and _vary_one(several) and not (repeats and _is_closed(lists)):
+        return False
+    any_one = "label" if _is_closed(lists) else "exact"
+    raise undecided(
+        f"{answer.name!r} lists several answers in a row, as in {several[0][:4]}. "
+        "They could be a set or alternatives.",
+        [({"metric": "tags"}, "all of them are wanted"), ({"metric": any_one}, "any one of them is right")],
+    )
+
+
+def _joined_are_sets(answer: Column, named: bool) -> bool:
+    """`3,17` or `billing; refund`, where the parts are classes that other rows have alone."""
+    separator = _separator(answer.filled)
+    lists = [_items(text, separator) for text in answer.filled]
+    several = [items for items in lists if len(items) > 1]
+    if not several or answer.words > 12:
+        return False
+    parts = {item for items in several for item in items}
+    alone = {items[0] for items in lists if len(items) == 1}
+    plural = named and words_of(answer.name) != ("label",)
+    if not plural and not (len(parts & alone) >= len(parts) / 2 and _is_closed(lists)):
+        return False
+    numbers = all(_GROUPED_NUMBER.fullmatch(text) for text in answer.filled if separator in text)
+    if numbers and not plural and (len({items[-1] for items in several}) == 1 or len(several[0][-1]) == 3):
+        return False  # 2,5 and 3,5, or 1,200
+    if any(len(set(items)) < len(items) for items in lists) or _is_sequence(several):
+        return False
+    return len(parts | alone) <= limits.LABELS
+
+
+def _is_sequence(several: Sequence[Sequence[str]]) -> bool:
+    """Long lists of one length are rankings, not the few labels that apply."""
+    return len({len(items) for items in several}) == 1 and len(several[0]) > 3
+
+
+def _is_closed(lists: Sequence[Sequence[str]]) -> bool:
+    counts = Counter(item for items in lists for item in set(items))
+    return len(counts) <= min(limits.LABELS, counts.total() / 2)
+
+
+def _vary_one(several: Sequence[Sequence[str]]) -> bool:
+    """Whether the items of a list tend to be wordings of one answer."""
+
+    def alike(one: str, other: str) -> bool:
+        words = [set(re.findall(r"\w+", text.casefold())) for text in (one, other)]
+        within = min(one, other, key=len).casefold() in max(other, one, key=len).casefold()
+        return (within and not (one + other).isdecimal()) or 2 * len(words[0] & words[1]) > min(
+            map(len, words)
+        )
+
+    return share(lambda items: any(alike(*pair) for pair in combinations(set(items[:8]), 2)), several) >= 0.4
+
+
+def _separator(cells: Sequence[str]) -> str:
+    bare = [cell for cell in cells if not _BRACKETED.fullmatch(cell.strip())]
+    return next((mark for mark in _SEPARATORS if any(mark in cell for cell in bare)), "")
+
+
+def _items(value: Any, separator: str) -> list[str]:
+    items = flattened(as_list(value))
+    if isinstance(value, str) and items == [value]:
+        if inside := _BRACKETED.fullmatch(value.strip()):  # NumPy prints numbers without commas
+            spaced = re.fullmatch(r"[\d\s]*", inside[1])
+            items = [part.strip(" '\"") for part in inside[1].split(None if spaced else ",")]
+        elif separator:
+            items = list(value.split(separator))
+    return list(filter(None, map(as_text, items)))
