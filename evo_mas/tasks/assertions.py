@@ -29,8 +29,8 @@ def _cells(column: Column) -> list[str]:
 def refusal(column: Column) -> InputError:
     example = " ".join(next(filter(_ASSERTION.match, _cells(column))).split())[:60]
     return undecided(
-        f"{column.name!r} holds assertions such as {example!r}, not answers. Put the expected text in a column "
-        'and use metric = "contains", or score the replies another way.',
+        f"{column.name!r} holds assertions such as {example!r}, not answers. Put the expected text in "
+        'a column and use metric = "contains", or score the replies another way.',
         [
             ({"metric": "judge", "rubric": "What a good reply does"}, "a model grades each reply"),
             ({"answer": column.name, "metric": "checks.py:score"}, "your function runs the assertions"),
