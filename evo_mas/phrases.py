@@ -14,7 +14,8 @@ def dollars(usd: float) -> str:
 
 def per_thousand(usd: float) -> str:
     """The price of 1,000 questions, from that of one."""
-    return dollars(1000 * usd) if usd else "$0"
+    price = 1000 * usd
+    return f"${price:,.{2 if price >= 1 else 3 if price >= 0.01 else 5}f}" if usd else "$0"
 
 
 def count(number: int, noun: str) -> str:

@@ -42,6 +42,7 @@ def team_cards(
     """The cards that fit, most important first, and the parts that they refer to."""
     template, parts, size = templates.get_template("card.html"), _Parts(), CHART_BYTES * len(run.teams)
     cards: list[str] = []
+    default = next(iter(run.record.models)) if len(run.record.models) > 1 else ""
     for record in _by_importance(run):
         parents = [run.teams[parent] for parent in record.parents if parent in run.teams]
         card = template.render(
@@ -50,7 +51,7 @@ def team_cards(
             commands=commands,
             figures=team_figures(run, record, intervals.get(record.id)),
             instructions=instructions(record.team, run.record.interface, record.shares),
-            drawing=draw(record.team, record.shares) if isinstance(record.team, Genome) else None,
+            drawing=draw(record.team, record.shares, default) if isinstance(record.team, Genome) else None,
             parents=[(parent, changes(parent.team, record.team)) for parent in parents],
             shared=parts.refer,
         )

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from operator import attrgetter
 from typing import Literal
 
 from evo_mas.phrases import clipped, count
@@ -39,7 +40,8 @@ def edit(old: str, new: str) -> tuple[Piece, ...]:
     """The two texts merged, with long unchanged stretches shortened."""
     pieces: list[Piece] = []
     for same, before, after in _runs(old.splitlines(keepends=True), new.splitlines(keepends=True)):
-        pieces += [("same", _shortened(after))] if same else _reworded(before, after)
+        # The longer of two equal stretches has the line break that what follows it needs.
+        pieces += [("same", _shortened(max(after, before, key=len)))] if same else _reworded(before, after)
     return tuple(piece for piece in pieces if piece[1])
 
 
@@ -98,6 +100,7 @@ def _origins(parent: Genome, child: Genome) -> dict[int, int]:
     likenesses: list[Callable[[Genome, int], object]] = [
         lambda team, node: (team.agents[node].fingerprint, node == team.decision),
         lambda team, node: team.agents[node].fingerprint,
+        lambda team, node: attrgetter("role", "prompt", "model")(team.agents[node]),
         lambda team, node: team.agents[node].role,
     ]
     origins: dict[int, int] = {}

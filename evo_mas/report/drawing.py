@@ -1,7 +1,7 @@
 """Lays a team's graph out from top to bottom."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from statistics import fmean
 
@@ -37,7 +37,8 @@ class Drawing:
     paths: list[str]  # in SVG's notation: the edges, then the arrow to the answer
 
 
-def draw(team: Genome, shares: Mapping[str, float]) -> Drawing:
+def draw(team: Genome, shares: Mapping[str, float], default_model: str = "") -> Drawing:
+    """`shares` are those of the questions on which each agent ran."""
     levels: list[int] = []
     for sources in team.predecessors:
         levels.append(1 + max((levels[source] for source in sources), default=-1))
@@ -52,7 +53,8 @@ def draw(team: Genome, shares: Mapping[str, float]) -> Drawing:
             rows[level].append(lane)
         routes.append([(levels[source], source), *lanes, (levels[target], target)])
     names = [_clip(name) for name in team.names]
-    notes = [_notes(agent, shares.get(name, 1)) for name, agent in zip(team.names, team.agents, strict=True)]
+    agents = [one if one.vote else replace(one, model=one.model or default_model) for one in team.agents]
+    notes = [_notes(agent, shares.get(name, 1)) for name, agent in zip(team.names, agents, strict=True)]
     widths = [
         PADDING + int(LETTER_WIDTH * max([len(name), *(0.8 * len(line) for line in lines)]))
         for name, lines in zip(names, notes, strict=True)

@@ -69,7 +69,9 @@ def marks(run: Run, team: str) -> list[str]:
 
 
 def badges(run: Run, team: str) -> list[str]:
-    return marks(run, team) + ["off the front"] * bool(run.audit and team not in run.record.front)
+    """The marks that a table has room for."""
+    named = [mark for mark in marks(run, team) if (mark, team) != ("selected", run.record.recommended)]
+    return named + ["off the front"] * bool(run.audit and not named and team not in run.record.front)
 
 
 def audited(run: Run) -> dict[str, FinalistAudit]:

@@ -151,25 +151,34 @@ function progressChart(field) {
   return [[trace], layout(stepAxis(), { tickformat: format, rangemode: "tozero", nticks: 5 }, { hovermode: "x" })];
 }
 
+// A row for each figure of the controller, whatever they are, each shaded over its own range.
 function controlChart() {
   const generations = run.generations.filter((generation) => Object.keys(generation.control).length);
-  const names = new Set(generations.flatMap((generation) => Object.keys(generation.control)));
-  const shades = ["ink", "accent", "good", "warm", "violet", "faint"];
-  const traces = [...names].map((name, place) => {
-    const read = (generation) => generation.control[name];
-    const trace = series(inert(name.replaceAll("_", " ")), generations, read, shades[place % shades.length]);
-    // Only shares fit one scale. The legend brings in the rest.
-    const share = trace.y.every((value) => !(value < -1 || value > 1));
-    return { ...trace, visible: (share && place < shades.length) || "legendonly" };
-  });
+  const names = [...new Set(generations.flatMap((generation) => Object.keys(generation.control)))];
+  const values = names.map((name) => generations.map((generation) => generation.control[name] ?? null));
+  const shaded = (row) => {
+    const [least, most] = [Math.min(0, ...row), Math.max(...row)];
+    return row.map((value) => (value === null ? null : (value - least) / (most - least || 1)));
+  };
+  const figures = {
+    type: "heatmap",
+    x: generations.map((generation) => generation.index),
+    y: names.map((name) => inert(name.replaceAll("_", " "))),
+    z: values.map(shaded),
+    customdata: values,
+    colorscale: [[0, colour("well")], [1, colour("accent")]],
+    showscale: false,
+    ygap: 2,
+    hovertemplate: "%{y}: %{customdata:.3~r}<extra></extra>",
+  };
   const injected = run.generations.filter((generation) => generation.injection);
   const injections = {
-    ...series("intervention", injected, () => 1.04, "faint"),
+    ...series("", injected, () => "failure found", "warm"),
     mode: "markers",
-    marker: { symbol: "triangle-down", size: 8, color: colour("faint") },
+    marker: { symbol: "triangle-up", size: 9, color: colour("warm") },
     text: injected.map((generation) => inert(generation.injection)),
-    hovertemplate: "%{text}",
+    hoverinfo: "text",
   };
-  const y = { rangemode: "tozero", hoverformat: ".2f" };
-  return [[...traces, injections], layout(stepAxis(), y, { hovermode: "x unified" })];
+  const y = { type: "category", autorange: "reversed", showgrid: false, dtick: 1, ticks: "" };
+  return [[figures, injections], layout(stepAxis(), y, { showlegend: false })];
 }

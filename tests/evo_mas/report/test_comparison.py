@@ -25,7 +25,8 @@ def test_rows_fixed_and_broken_are_those_of_the_stored_results(visit, run):
 
 def test_lessons_have_their_evidence_and_origin_and_suspects_are_listed(visit, run, rewritten):
     lessons = (Lesson("From a start team."), Lesson(MARKUP))
-    team, record = dear_child(run, Genome.build([Agent("Solver", lessons=lessons)]))
+    parent, _ = dear_child(run, Genome.build([Agent("Solver", lessons=lessons[1:])]))
+    team, record = dear_child(run, Genome.build([Agent("Solver", lessons=lessons)]), parents=[parent.id])
     evidence = {
         "rows": [RowText(row="1", question=MARKUP, gold="billing")],
         "tested": 9,
@@ -36,12 +37,12 @@ def test_lessons_have_their_evidence_and_origin_and_suspects_are_listed(visit, r
     dropped = kept.model_copy(update={"id": "dropped", "text": "Guess.", "status": "dropped"})
     record.selected, record.recommended = team.id, run.record.baseline
     record.suspects = [Suspect(row="2", question=MARKUP, gold="billing", answer="refunds")]
-    page = visit(write_report(rewritten(team, record, kept, dropped)))
+    page = visit(write_report(rewritten(parent, team, record, kept, dropped)))
     held = page.locator("#lessons > .lesson")
     expect(held.locator("p")).to_have_text([lesson.text for lesson in lessons])
     expect(held.first).to_contain_text("Not tried on its own")
     expect(held.last).to_contain_text(
-        f"9 train rows: 4 fixed, 1 broken. From writer in generation 2. First in team {team.id}"
+        f"9 train rows: 4 fixed, 1 broken. From writer in generation 2. Inherited from team {parent.id}"
     )
     expect(held.last.locator("td")).to_have_text([MARKUP, "billing"])
     expect(page.locator("#unused .lesson").last).to_contain_text("and dropped")

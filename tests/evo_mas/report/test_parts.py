@@ -76,6 +76,7 @@ def test_an_edit_marks_words_and_lines():
         ("added", "well."),
     )
     assert edit("One.", "One.\nTwo.") == (("same", "One.\n"), ("added", "Two."))
+    assert edit("One.\nTwo.", "One.") == (("same", "One.\n"), ("removed", "Two."))
     assert edit("Be the best.", "Check the sums.") == (
         ("removed", "Be the best.\n"),
         ("added", "Check the sums."),
