@@ -25,6 +25,7 @@ _HOMES = {
     "PromptOptimizer": "operators.optimizers.protocol",
     "InputError": "evo_mas.errors",
     "Paused": "evo_mas.errors",
+    "Rows": "evo_mas.store.row_results",
     "Run": "evo_mas.store.run",
     "open_run": "evo_mas.report.notebook",
     "Progress": "evo_mas.search.journal",
