@@ -76,7 +76,7 @@ def audited(world: World, teams: list[Genome], generations: int | None, seed: in
     truth = {
         team.id: true_accuracy(world, run.teams[team.id].team) for team in (audit.baseline, *audit.finalists)
     }
-    chosen = next(team for team in (*audit.finalists, audit.baseline) if team.id == audit.selected)
+    chosen = audit.subject
     events = {
         "`better`": audit.verdict == "better",
         "the selected team's interval misses its true accuracy": _misses(chosen.interval, truth[chosen.id]),

@@ -76,7 +76,8 @@ def _interval(
             else None
             for true, given in objective.predictions(outcomes)
         ]
-    known = {row: value for row, value in enumerate(values) if value is not None}
+    # A user's named metric may stray outside 0 to 1, where floors lie.
+    known = {row: min(1.0, max(0.0, value)) for row, value in enumerate(values) if value is not None}
     if not known:
         return (0.0, 1.0), 0
     their_groups = None if groups is None else [groups[row] for row in known]

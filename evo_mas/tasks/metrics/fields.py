@@ -4,9 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import orjson
-from jsonschema import Draft202012Validator, SchemaError
-from jsonschema.validators import validator_for
-from referencing import Registry
 from referencing.exceptions import Unresolvable
 
 from evo_mas.errors import InputError
@@ -17,6 +14,7 @@ from evo_mas.tasks.metrics.dates import date_spelling
 from evo_mas.tasks.metrics.field_marks import Place, mark_fields
 from evo_mas.tasks.metrics.metric import Metric, as_json
 from evo_mas.tasks.metrics.read_json import read_json
+from evo_mas.tasks.metrics.schemas import schema_validator
 from evo_mas.tasks.rows import Row
 from genomes.trace import Score
 
@@ -28,7 +26,7 @@ class Fields(Metric):
     extractor = "json"
 
     def __init__(self, schema: dict[str, Any] | None, golds: Sequence[Any]) -> None:
-        self._validator = None if schema is None else _validator(schema)
+        self._validator = None if schema is None else schema_validator(schema)
         self.answer_format = _schema_format(schema) if schema else _shape_format(golds)
 
     async def score(self, reply: str, row: Row, call: Caller) -> Score:
@@ -68,15 +66,6 @@ class Fields(Metric):
 
 def _schema_format(schema: dict[str, Any]) -> str:
     return f"Reply with one JSON object that fits this schema: {as_json(schema)}"
-
-
-def _validator(schema: dict[str, Any]) -> Any:
-    kind = validator_for(schema, default=Draft202012Validator)
-    try:
-        kind.check_schema(schema)
-    except SchemaError as error:
-        raise InputError(f"The answer schema is not a valid JSON Schema: {error.message}") from error
-    return kind(schema, registry=Registry())  # an empty registry never fetches a remote $ref
 
 
 def _objects(gold: Any) -> list[dict[str, Any]]:

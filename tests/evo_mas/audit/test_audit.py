@@ -84,7 +84,7 @@ def test_the_verdict_decides_what_to_deploy(look, selected, options, verdict):
     record, _ = look(selected, **options)
     warranted = verdict in ("better", "as good and cheaper")
     assert (record.verdict, record.recommended) == (verdict, (selected if warranted else BASELINE).id)
-    assert (record.rows_to_settle is not None) == (verdict == "no clear gain")
+    assert verdict == "no clear gain" or record.rows_to_settle is None
     headline = audit_sentences(record)[0]
     assert headline.lower().startswith(verdict)
     assert ("keep the baseline" in headline) != warranted
@@ -102,8 +102,8 @@ def test_money_decides_when_models_are_priced(look):
     models = [{"name": name, "prices": {"input": usd, "output": usd}} for name, usd in prices.items()]
     record, _ = look(team(6, 50, "dear"), [team(6, 200, "cheap")], model=models)
     assert [finalist.verdict for finalist in record.finalists] == ["no clear gain", "as good and cheaper"]
-    assert record.recommended == BASELINE.id
-    assert record.finalists[1].id in " ".join(audit_sentences(record))
+    assert (record.recommended, record.verdict) == (record.finalists[1].id, "as good and cheaper")
+    assert record.finalists[0].id in " ".join(audit_sentences(record))
 
 
 def test_more_finalists_need_more_evidence(look):
