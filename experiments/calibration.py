@@ -79,7 +79,7 @@ def audited(world: World, teams: list[Genome], generations: int | None, seed: in
     chosen = audit.subject
     events = {
         "`better`": audit.verdict == "better",
-        "the selected team's interval misses its true accuracy": _misses(chosen.interval, truth[chosen.id]),
+        "the judged team's interval misses its true accuracy": _misses(chosen.interval, truth[chosen.id]),
     }
     if chosen is audit.baseline:
         return events

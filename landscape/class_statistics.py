@@ -65,7 +65,7 @@ def _gains(values: Floats, weights: Floats, groups: Groups, shift: float = 0.0) 
 
 
 def _weights(totals: Floats, rows: int) -> Floats:
-    return _ratio(np.full(len(totals), rows / max(1, np.count_nonzero(totals))), totals)
+    return _ratio(np.full(len(totals), rows / max(1, int(np.count_nonzero(totals)))), totals)
 
 
 def _ratio(above: Floats, below: Floats) -> Floats:

@@ -42,7 +42,8 @@ def gains(
     columns = _columns([*ours, *theirs])
     true = {label for labels, _ in ours for label in labels}
     present = np.array([label in true for label in columns], dtype=float)
-    return class_gains(*(_ratios(objective.name, team, columns) for team in (ours, theirs)), present, groups)
+    team, other = (_ratios(objective.name, side, columns) for side in (ours, theirs))
+    return class_gains(team, other, present, groups)
 
 
 def floor_checks(

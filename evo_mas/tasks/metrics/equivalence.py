@@ -64,7 +64,7 @@ def _same_small_values(one: Any, other: Any) -> bool:
 
 def _values(parsed: Any) -> list[Any]:
     """The number, or those in an equation, tuple, set or matrix. As sympy's floats, which never underflow."""
-    from sympy import Expr, MatrixBase, S
+    from sympy import Expr, MatrixBase, S  # type: ignore[import-untyped]
 
     if isinstance(parsed, MatrixBase):
         return [value for cell in parsed for value in _values(cell)]

@@ -52,9 +52,8 @@ def other_reading(reply: str, question: Question | None = None) -> str | None:
 def _decimal_mark(reply: str, question: Question | None) -> str | None:
     if not _HAS_MARK.search(reply):
         return None
-    return decimal_mark(reply[-LONGEST_STATEMENT:]) or (
-        question and decimal_mark(question.text()[-LONGEST_STATEMENT:])
-    )
+    asked = question.text() if question else ""
+    return decimal_mark(reply[-LONGEST_STATEMENT:]) or decimal_mark(asked[-LONGEST_STATEMENT:])
 
 
 def _read(reply: str, mark: str | None) -> str | None:

@@ -36,8 +36,8 @@ def read_tags(reply: str, labels: tuple[str, ...], *, complete: bool = True) -> 
     text = _FENCE.sub("", without_latex_text(as_typed(reply[-_LONGEST_LIST:]))).replace("**", "").strip()
     if found := read_json(text):
         return _in_object(orjson.loads(found), reader)
-    if text and (tags := _items(text, reader)) and tags <= set(labels):
-        return tags
+    if text and (items := _items(text, reader)) and items <= set(labels):
+        return items
     markers = [*MARKER.finditer(text)] or [*NAMED.finditer(text)]
     stated = text[markers[-1].end() :].partition("</")[0].strip(" \n{}") if markers else text
     paragraph = stated.partition("\n\n")[0]
