@@ -7,10 +7,10 @@ from evo_mas.errors import InputError
 from evo_mas.tasks import column_names as usual
 from evo_mas.tasks.assertions import holds_assertions
 from evo_mas.tasks.columns import Columns, listed
-from evo_mas.tasks.profile import Column, column_names, share
+from evo_mas.tasks.profile import Column, column_names, numbered_alike, share
 from evo_mas.tasks.sample import Sample
 from evo_mas.tasks.undecided import Choice, undecided
-from evo_mas.tasks.values import fold, is_within
+from evo_mas.tasks.values import fold, is_within, unpacked
 
 _POSSIBLE = ("class", "number", "word", "text")  # likeliest first
 _MAIN_MEMBERS = ("value", "text", "aliases", "spans")
@@ -35,17 +35,17 @@ def guess_answer(settings: TaskSettings, known: Columns, sample: Sample) -> tupl
     if tests and (not settings.metrics or "code" in settings.metrics):
         return (tests[0],)
     optional = needs_no_answer(settings)
+    others = [one for one in sample.besides(known.names) if one.kind in _POSSIBLE and not one.sparse]
     named = _named(usual.ANSWERS, known, sample)
     if not named:
         named = _named(usual.WEAKER_ANSWERS, known, sample)
         if named or not optional:
-            others = (one for one in sample.besides(known.names) if one.kind in _POSSIBLE and not one.sparse)
-            named += [one for one in others if usual.is_answer_like(one.name)]
+            named += [one for one in others if usual.is_answer_like(one.name) or _names_classes(one)]
     if optional:
         named = [one for one in named if not holds_assertions(one) and fold(one.name) not in usual.TOPICS]
     if not named:
         return () if optional else (_by_values(known, sample),)
-    if len(rivals := _distinct(named)) > 1:
+    if len(rivals := _distinct([*named, *_rivals(named[0], others, sample)])) > 1:
         raise undecided("several columns could be the answer.", _choices(rivals))
     _check_object(settings, named[0], sample)
     return (named[0].name,)
@@ -55,6 +55,23 @@ def _named(names: Sequence[str], known: Columns, sample: Sample) -> list[Column]
     found = [one for one in sample.named(names) if not any(is_within(one.name, n) for n in known.names)]
     # An empty or constant column of a usual name is a leftover, if a better one stands beside it.
     return [one for one in found if one.kind != "constant" and not one.sparse] or found
+
+
+def _names_classes(column: Column) -> bool:
+    return column.kind == "class" and not usual.CLASS_WORDS.isdisjoint(usual.words_of(column.name))
+
+
+def _rivals(named: Column, others: Sequence[Column], sample: Sample) -> list[Column]:
+    """Some names settle less than others: a category may be a topic, and `correct` a grade."""
+    name, inputs = fold(named.name), sample.named(usual.INPUTS)[:1]
+    others = [one for one in others if one not in inputs]
+    if name in usual.TOPICS or (name == "correct" and named.is_flag):
+        return [one for one in others if one.kind != "text" or usual.comes_later(one.name)]
+    if name == "target" and named.kind == "class" and not all(map(str.isdecimal, named.filled)):
+        return [one for one in others if one.kind == "class"]
+    if name in ("label", "labels"):
+        return [one for one in others if "answer" in usual.words_of(one.name)]
+    return []
 
 
 def _distinct(columns: Sequence[Column]) -> list[Column]:
@@ -96,7 +113,7 @@ def _by_values(known: Columns, sample: Sample) -> str:
         return asserted[0]  # which is then refused with its own message
     possible = [one for one in free if one.kind in _POSSIBLE and not one.sparse]
     shown = [] if known.input or known.images else _surely_inputs(possible, sample)
-    possible = [one for one in possible if one not in shown]
+    possible = [one for one in possible if not any(is_within(one.name, seen.name) for seen in shown)]
     if len(possible) == 1 and (shown or known.input or known.images):
         only = possible[0]
         # Text before the question is as likely its context.
@@ -109,7 +126,7 @@ def _by_values(known: Columns, sample: Sample) -> str:
         tags: Choice = ({"answer": flags, "metric": "tags"}, "a tag for each column that is set")
         choices.insert(min(3, len(possible) - len(flags)), tags)
     for name in dict.fromkeys(one.name.rpartition(".")[0] for one in possible):
-        if name and all(isinstance(value, dict) for value in sample.column(name).values):
+        if name and all(isinstance(unpacked(value), dict) for value in sample.column(name).values):
             choices.append(({"answer": name, "metric": "json"}, "all of its fields"))
     raise undecided(f"it is not clear which column is the answer. {_header_hint(sample)}".strip(), choices)
 
@@ -121,6 +138,8 @@ def _surely_inputs(possible: Sequence[Column], sample: Sample) -> list[Column]:
     if named or contexts:
         return named + contexts
     texts = [one for one in possible if one.kind == "text"] or [one for one in possible if one.kind == "word"]
+    if numbered_alike(texts):
+        return texts
     if len(questions := [one for one in texts if one.asks]) == 1:
         return questions
     return [one for one in texts if all(one is other or one.words > 3 * other.words for other in texts)]
@@ -130,7 +149,7 @@ def _no_answer(free: Sequence[Column], shown: Sequence[Column], sample: Sample) 
     doubt = (
         f"no column holds answers: there are {listed(column_names(sample.records))}. {_header_hint(sample)}"
     )
-    unlikely = _choices([one for one in free if one.filled and one not in shown])
+    unlikely = _choices([one for one in free if one.kind not in ("empty", "constant") and one not in shown])
     return undecided(
         doubt.strip(), [*unlikely, ({"metric": "judge", "rubric": "What a good reply does"}, "")]
     )

@@ -46,7 +46,7 @@ def guess_history(settings: TaskSettings, given: Columns, sample: Sample) -> str
         return None
     named = [one for one in sample.named(usual.HISTORIES) if _holds_turns(one)]
     chats = [
-        one for one in sample.besides(given.names) if one.kind == "chat" and not usual.is_working(one.name)
+        one for one in sample.besides(given.names) if one.kind == "chat" and not usual.comes_later(one.name)
     ]
     return next(
         (one.name for one in (*named, *chats) if not any(is_within(n, one.name) for n in given.names)), None
@@ -67,7 +67,8 @@ def _chat_column(given: Columns, sample: Sample) -> Column | None:
         for one in sample.columns
         if one.kind == "chat" and any(turn["role"] == "user" for turns in one.chats for turn in turns)
     ]
-    asked = [one for one in sample.named(usual.INPUTS) if not one.chats and one.kind != "constant"]
+    named = (one for one in sample.named(usual.INPUTS) if not one.chats and one.kind != "constant")
+    asked = [one for one in named if not any(is_within(chat.name, one.name) for chat in chats)]
     if not chats or (asked and not _repeats(asked[0], chats[0])):
         return None  # a question stands beside them, so they are its history
     if len(chats) > 1:

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from evo_mas.errors import InputError
-from evo_mas.tasks.formats.json_text import parse_json
-from evo_mas.tasks.values import is_blank
+from evo_mas.tasks.values import is_blank, unpacked
 
 Turn = dict[str, Any]
 
@@ -25,7 +24,7 @@ class Chat:
 
 def turns_in(value: Any) -> list[Turn] | None:
     """The messages, if the value is a list of them, or a cell that holds such a list."""
-    value = _parsed(value)
+    value = unpacked(value)
     if not (isinstance(value, list | tuple) and value):
         return None
     turns = []
@@ -38,7 +37,7 @@ def turns_in(value: Any) -> list[Turn] | None:
 
 def history_of(value: Any) -> tuple[Turn, ...]:
     """Messages, or pairs of what the user and the assistant said."""
-    value = _parsed(value)
+    value = unpacked(value)
     if is_blank(value) or value in ([], ()):
         return ()
     if turns := turns_in(value):
@@ -80,12 +79,11 @@ def instructions_of(turns: Sequence[Turn]) -> tuple[Turn, ...]:
 
 def plain_reply(value: Any) -> Any:
     """The text of a message, of the last of a list of them, or of its parts. Other values are kept."""
-    listed = _parsed(value) if not isinstance(value, Mapping) else [value]
-    last = listed[-1] if isinstance(listed, list) and listed else None
+    held = unpacked(value)
+    last = held[-1] if isinstance(held, list) and held else held
     if (turn := _turn(last)) is None:
-        return (
-            content_text(value) if isinstance(last, Mapping) and "type" in last and "text" in last else value
-        )
+        is_parts = isinstance(value, list) and isinstance(last, Mapping) and last.keys() >= {"type", "text"}
+        return content_text(value) if is_parts else value
     if turn["role"] != "assistant":
         raise InputError("the conversation does not end in an assistant turn, so it has no answer")
     if turn.keys() & {"tool_calls", "function_call"}:
@@ -95,6 +93,7 @@ def plain_reply(value: Any) -> Any:
 
 def reply_paths(value: Any, path: str = "") -> Iterator[str]:
     """Where a record holds an assistant's message, or a list of messages that ends in one."""
+    value = unpacked(value)
     if isinstance(value, list) and value:
         last = _turn(value[-1])
         if last is None:
@@ -107,15 +106,6 @@ def reply_paths(value: Any, path: str = "") -> Iterator[str]:
         else:
             for name, member in value.items():
                 yield from reply_paths(member, f"{path}.{name}" if path else str(name))
-
-
-def _parsed(value: Any) -> Any:
-    if isinstance(value, str) and value.startswith("[") and value.rstrip().endswith("]"):
-        try:
-            return parse_json(value)
-        except InputError:
-            return value
-    return value
 
 
 def _turn(item: Any) -> Turn | None:

@@ -1,6 +1,7 @@
 """What columns are usually called. A name only ranks the columns whose values fit."""
 
 import re
+from collections.abc import Set
 from functools import lru_cache
 
 # Most telling first.
@@ -10,7 +11,7 @@ INPUTS = (
 )
 PASSAGES = ("context", "contexts", "passage", "document", "article", "paragraph", "story")
 OTHER_PARTS = ("title", "subject", "body", "premise", "hypothesis")  # of an input, if they hold text
-OPTIONS = ("options", "choices.text", "choices", "endings", "alternatives")
+OPTIONS = ("options", "choices.text", "question.choices.text", "choices", "endings", "alternatives")
 OPTION_STEMS = ("option", "choice", "alternative", "ending", "answer", "op", "sol")
 IMAGES = ("images", "image", "pages", "frames")
 TESTS = ("test_list", "tests", "test")
@@ -29,11 +30,21 @@ CLASSES = ("label", "labels", *TOPICS)
 # Words within a name.
 ANSWER_WORDS = frozenset({"answer", "answers", "label", "labels", "target", "gold", "expected", "truth"})
 SET_WORDS = frozenset({"label", "labels", "tags", "topics", "categories", "classes", "intents", "genres"})
-# Text that was written once the question was known: agents must not see it.
-WORKING_WORDS = ANSWER_WORDS | {
-    *("solution", "solutions", "rationale", "explanation", "reasoning", "cot", "equation", "formula"),
-    *("reply", "replies", "response", "responses", "output", "completion", "prediction", "predictions"),
-    *("supporting", "note", "notes", "source", "src", "assert"),
+CLASS_WORDS = frozenset({"label", *TOPICS})
+# Text that leads to the answer, which agents must not see.
+WORKING_WORDS = frozenset(
+    {"solution", "solutions", "rationale", "explanation", "reasoning", "cot", "equation", "formula"}
+    | {"supporting", "assert"}
+)
+# Somebody's reply to the input: it may be the answer, or the thing to be judged.
+REPLY_WORDS = ANSWER_WORDS | {
+    "reply",
+    "replies",
+    "response",
+    "responses",
+    "output",
+    "completion",
+    "prediction",
 }
 
 _WORD = re.compile(r"[A-Z]?[^\W\d_A-Z]+|[A-Z]+(?![a-z])|\d+")
@@ -45,9 +56,14 @@ def words_of(name: str) -> tuple[str, ...]:
     return tuple(word.casefold() for word in _WORD.findall(name.rpartition(".")[2] or name))
 
 
+def has_word(name: str, words: Set[str]) -> bool:
+    return any(not words.isdisjoint(words_of(step)) for step in name.split("."))
+
+
 def is_answer_like(name: str) -> bool:
     return not ANSWER_WORDS.isdisjoint(words_of(name))
 
 
-def is_working(name: str) -> bool:
-    return any(not WORKING_WORDS.isdisjoint(words_of(step)) for step in name.split("."))
+def comes_later(name: str) -> bool:
+    """Whether the name is that of a text written once the input was known."""
+    return has_word(name, WORKING_WORDS | REPLY_WORDS)

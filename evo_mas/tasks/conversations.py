@@ -16,7 +16,7 @@ from evo_mas.tasks.chats import (
     turns_in,
 )
 from evo_mas.tasks.columns import Columns, with_options
-from evo_mas.tasks.values import Record, look_up
+from evo_mas.tasks.values import Record, look_up, unpacked
 
 log = logging.getLogger(__name__)
 
@@ -73,7 +73,7 @@ class Conversations:
             return Chat(history_of(look_up(record, self._columns.history)), "", ())
         name = self._columns.input[0]
         turns = turns_in(look_up(record, name))
-        request = look_up(record, name.rpartition(".")[0]) if "." in name else record
+        request = unpacked(look_up(record, name.rpartition(".")[0])) if "." in name else record
         fields = (request.get(field) for field in _SYSTEM_FIELDS) if isinstance(request, dict) else ()
         system = [{"role": "system", "content": content_text(text)} for text in fields if text]
         return chat_of(turns and system + turns)

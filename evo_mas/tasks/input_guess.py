@@ -10,10 +10,10 @@ from evo_mas.errors import InputError
 from evo_mas.tasks import column_names as usual
 from evo_mas.tasks.answer_guess import holds_tests
 from evo_mas.tasks.columns import Columns, listed
-from evo_mas.tasks.profile import Column, column_names, share
+from evo_mas.tasks.profile import Column, column_names, numbered_alike, share
 from evo_mas.tasks.sample import Sample
 from evo_mas.tasks.undecided import Choice, undecided
-from evo_mas.tasks.values import as_list, fold, is_within
+from evo_mas.tasks.values import fold, is_within
 
 _SHORT = ("class", "number", "word")
 
@@ -22,6 +22,7 @@ def guess_inputs(settings: TaskSettings, known: Columns, sample: Sample) -> Colu
     free = sample.besides(known.names)
     answer = sample.column(known.answer[0]) if known.answer else None
     shown = _named(known, sample) or _by_values(known, free, sample)
+    _check_one_a_row(shown, answer, sample)
     if answer and holds_tests(answer):
         # Tests that are listed may be all that names the function to write, so the first is shown.
         example = (f"{answer.name}.0",) if fold(answer.name) == "test_list" else ()
@@ -29,12 +30,50 @@ def guess_inputs(settings: TaskSettings, known: Columns, sample: Sample) -> Colu
     others = [one for one in free if not any(is_within(one.name, seen.name) for seen in shown)]
     if settings.images is None and not known.images:
         known = replace(known, images=tuple(one.name for one in others if one.kind == "images"))
-    others = [one for one in others if not usual.is_working(one.name)]
+    others = [one for one in others if not _is_working(one, shown, answer)]
     needed = [one for one in others if one.kind == "text" and _is_needed(one, shown, answer, sample)]
     shown = _in_order(shown, needed, sample)
-    if doubtful := [one for one in others if one not in needed and _may_be_needed(one, shown, answer)]:
+    if doubtful := [
+        one for one in others if one not in needed and _may_be_needed(one, shown, answer, sample)
+    ]:
         raise _which(shown, doubtful, sample)
     return replace(known, input=tuple(one.name for one in shown))
+
+
+def _check_one_a_row(shown: Sequence[Column], answer: Column | None, sample: Sample) -> None:
+    """A row may list a class's examples, or several questions beside as many answers."""
+    if answer is None:
+        return
+    for column in sample.besides([answer.name]):
+        lists = [value for value in column.values if isinstance(value, list) and value]
+        listed_texts = len(lists) == len(column.values) and all(isinstance(one[0], str) for one in lists)
+        examples = (
+            list(shown) == [column] and column.holds_lists and len(set(answer.texts)) == len(answer.texts)
+        )
+        paired = column.asks or fold(column.name) == "questions"
+        if (
+            listed_texts
+            and "." not in column.name
+            and column.holds_lists
+            and (examples or (paired and answer.holds_lists))
+        ):
+            together = [one.name for one in shown if one is not column] + [column.name]
+            raise undecided(
+                f"each row lists several texts in {column.name!r}.",
+                [
+                    ({"rows": column.name}, "each is a row of its own"),
+                    ({"input": together}, "they are one input"),
+                ],
+            )
+
+
+def _is_working(column: Column, shown: Sequence[Column], answer: Column | None) -> bool:
+    """A reply is an attempt at the answer, unless the answer is a class, which may be a verdict on it."""
+    if usual.has_word(column.name, usual.WORKING_WORDS):
+        return True
+    if not usual.has_word(column.name, usual.REPLY_WORDS):
+        return column.sparse and usual.has_word(column.name, {"note", "notes", "comment", "comments"})
+    return answer is None or answer.kind != "class" or column.kind != "text" or column.sparse
 
 
 def _named(known: Columns, sample: Sample) -> list[Column]:
@@ -46,7 +85,7 @@ def _named(known: Columns, sample: Sample) -> list[Column]:
     by_name = {fold(one.name): one for one in mains}
     if "instruction" in by_name and "input" in by_name:
         return [by_name["instruction"], by_name["input"]]
-    beside = ("text",) if mains and fold(mains[0].name) == "question" else ()
+    beside = ("text", "sentence") if mains and fold(mains[0].name) == "question" else ()
     # A title or a subject is often only a name for a group of rows.
     parts = list(filter(_is_own_text, free(usual.OTHER_PARTS)))
     return free((*usual.PASSAGES, *beside)) + parts + mains[:1]
@@ -60,12 +99,11 @@ def _by_values(known: Columns, free: Sequence[Column], sample: Sample) -> list[C
     """The only text, the only questions, or texts that are numbered alike."""
     filled = [one for one in free if not one.sparse]
     texts = [one for one in filled if one.kind == "text"]
-    texts = [one for one in texts if not usual.is_working(one.name)] or texts
+    texts = [one for one in texts if not usual.comes_later(one.name)] or texts
     if not texts and (known.images or any(one.kind == "images" for one in free)):
         return []
     texts = texts or [one for one in filled if one.kind == "word"]
-    stems = {re.sub(r"(\d+|[ _][a-c])\Z", "", fold(one.name)) for one in texts}
-    if len(texts) == 1 or (len(stems) == 1 and stems != {"column_"}):
+    if len(texts) == 1 or numbered_alike(texts):
         return texts
     if len(questions := [one for one in texts if one.asks]) == 1:
         return questions
@@ -79,7 +117,7 @@ def _by_values(known: Columns, free: Sequence[Column], sample: Sample) -> list[C
 
 def _is_needed(column: Column, shown: Sequence[Column], answer: Column | None, sample: Sample) -> bool:
     """Text that leads up to a question, or without which the same input has different answers."""
-    if answer and _gives_away(column, shown, answer):
+    if usual.comes_later(column.name) or (answer and _gives_away(column, shown, answer)):
         return False
     leads_up = any(
         (one.asks or fold(one.name) == "question") and sample.place(column.name) < sample.place(one.name)
@@ -88,15 +126,16 @@ def _is_needed(column: Column, shown: Sequence[Column], answer: Column | None, s
     return leads_up or (answer is not None and _tells_apart(column, shown, answer))
 
 
-def _may_be_needed(column: Column, shown: Sequence[Column], answer: Column | None) -> bool:
+def _may_be_needed(column: Column, shown: Sequence[Column], answer: Column | None, sample: Sample) -> bool:
     if column.kind == "text":
         return True
     if column.kind not in _SHORT or answer is None or _determines(column, answer):
         return False
+    if column.kind == answer.kind == "number" and sample.place(column.name) < sample.place(answer.name):
+        return True  # an operand, perhaps
     # Such as the word whose sense is asked for, or the aspect whose sentiment is.
     points = column.kind == "word" and _occurs(column, shown) > 0.8
-    listed_items = share(lambda value: len(as_list(value)) > 1, column.values) > 0.9
-    return points or (listed_items and column.kind == "word") or _tells_apart(column, shown, answer)
+    return points or (column.holds_lists and column.kind == "word") or _tells_apart(column, shown, answer)
 
 
 def _gives_away(column: Column, shown: Sequence[Column], answer: Column) -> bool:
@@ -146,7 +185,7 @@ def _which(shown: Sequence[Column], doubtful: Sequence[Column], sample: Sample) 
     choices += [
         ({"input": names([]), "options": one.name}, "as lettered options")
         for one in doubtful
-        if share(lambda value: len(as_list(value)) > 1, one.values) == 1
+        if one.holds_lists
     ]
     if len(doubtful) > 1:
         choices.insert(0, ({"input": names(doubtful)}, "all of them"))

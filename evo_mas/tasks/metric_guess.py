@@ -19,6 +19,7 @@ _NUMBER = re.compile(
     r"[-+\u2212]?[$€£]?(?!0\d)([\d,]*\.?\d+|\d{1,3}([.\s]\d{3})+(,\d+)?)(/\d+|[eE][-+]?\d\d?)?%?"
 )
 _INLINE_OPTION = re.compile(r"^\(?B[).]", re.MULTILINE)
+_OPERATOR = re.compile(r"[=<>*_{]|\w\(")  # of code or a query, where one word changes the meaning
 _LATEX = re.compile(r"\\[a-zA-Z]+|\^")
 _UNIT = re.compile(r"(?<=\d) ([^\d\s]{1,12})\Z")
 _SAMPLE = 2000
@@ -53,6 +54,7 @@ def guess_metric(columns: Columns, records: Sequence[Record], labels: Sequence[s
         return "number"
     firsts = (next(iter(accepted_answers(record, columns)), "") for record in sample)
     reading = len(columns.input) > 1 and fold(columns.input[0]) in PASSAGES
+    reading = reading and share(_OPERATOR.search, answers) < 0.3
     return "exact" if words < 1.5 else _for_phrases(list(zip(inputs, firsts, strict=False)), words, reading)
 
 

@@ -9,8 +9,19 @@ from typing import Any, Literal, TypeVar
 
 from evo_mas import limits
 from evo_mas.tasks.chats import Turn, turns_in
-from evo_mas.tasks.column_names import words_of
-from evo_mas.tasks.values import DATE, Record, as_list, as_text, flattened, is_blank, look_up, word_count
+from evo_mas.tasks.column_names import CLASS_WORDS, words_of
+from evo_mas.tasks.values import (
+    DATE,
+    Record,
+    as_list,
+    as_text,
+    flattened,
+    fold,
+    is_blank,
+    look_up,
+    unpacked,
+    word_count,
+)
 
 Kind = Literal["empty", "constant", "chat", "images", "id", "date", "link", "number", "class", "word", "text"]
 Value = TypeVar("Value")
@@ -22,6 +33,7 @@ _DEEPEST = 5
 _IMAGE_NAME = re.compile(r"^data:image/|\.(png|jpe?g|webp|gif)$", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d")
 _CODE = re.compile(r"(?=.*\d)[-A-Za-z\d_/:.#]{2,80}")
+_SPLITS = {"train", "training", "dev", "val", "valid", "validation", "test"}
 _ID_WORDS = ("id", "idx", "index", "uid", "uuid", "guid", "qid")
 
 
@@ -77,6 +89,10 @@ class Column:
         return share(lambda text: text.endswith(("?", "\uff1f")), self.filled) > 0.5
 
     @property
+    def holds_lists(self) -> bool:
+        return share(lambda value: len(as_list(value)) > 1, self.values) > 0.9
+
+    @property
     def examples(self) -> str:
         return " | ".join(list(dict.fromkeys(self.filled))[:4])
 
@@ -115,9 +131,11 @@ class Column:
         )
 
     def _is_id(self) -> bool:
-        """Named as one, or else distinct: rising numbers, long numbers of one length, or codes."""
-        filled, words = self.filled, words_of(self.name)
-        if self.words < 3 and words and words[-1] in _ID_WORDS:
+        """Named as one, the name of a split, or distinct: counted numbers, long numbers, or codes."""
+        filled, words = self.filled, [word for word in words_of(self.name) if not word.isdecimal()]
+        if self.words < 3 and words and words[-1] in _ID_WORDS and CLASS_WORDS.isdisjoint(words):
+            return True
+        if set(filled) <= _SPLITS:
             return True
         if len(filled) < _TELLING or len(set(filled)) < 0.9 * len(filled):
             return False
@@ -128,6 +146,13 @@ class Column:
             return len(filled[0]) > 1 and share(_CODE.fullmatch, filled) > 0.3 and not DATE.match(filled[0])
         codes = [text for text in filled if _CODE.fullmatch(text) and re.search("[A-Za-z]", text)]
         return len(codes) > 0.9 * len(filled) and share(DATE.match, filled) < 0.5
+
+
+def numbered_alike(columns: Sequence[Column]) -> bool:
+    """As sentence1 and sentence2 are."""
+    found = [re.fullmatch(r"(\D+)(?:\d+|_[a-c])", fold(column.name)) for column in columns]
+    stems = {match[1] if match else None for match in found}
+    return len(columns) > 1 and len(stems) == 1 and stems.isdisjoint({None, "column_"})
 
 
 def column_names(records: Sequence[Record]) -> list[str]:
@@ -141,7 +166,7 @@ def profile(sample: Sequence[Record]) -> list[Column]:
 
 
 def _leaves(column: Column, sample: Sequence[Record], depth: int = 0) -> Iterator[Column]:
-    items = [item for value in column.values if isinstance(value, list | dict) for item in flattened([value])]
+    items = flattened(list(map(unpacked, column.values)))
     members = list(dict.fromkeys(name for item in items if isinstance(item, Mapping) for name in item))
     # Keys that differ from row to row are data, not names.
     if not 0 < len(members) <= 40 or depth == _DEEPEST or column.kind in ("chat", "images"):

@@ -7,6 +7,7 @@ from itertools import combinations
 from typing import Any
 
 from evo_mas import limits
+from evo_mas.errors import InputError
 from evo_mas.tasks.column_names import SET_WORDS, words_of
 from evo_mas.tasks.columns import Columns
 from evo_mas.tasks.profile import Column, share
@@ -15,7 +16,7 @@ from evo_mas.tasks.values import Record, as_list, as_text, flattened, look_up
 
 _SEPARATORS = "|;,"
 _BRACKETED = re.compile(r"[\[{]([^\[\]{}]*)[\]}]")
-_GROUPED_NUMBER = re.compile(r"\d{1,3}(,\d{3})+|\d+,\d")
+_GROUPED_NUMBER = re.compile(r"\d{1,3}(,\d{3})+|\d+,(5|50|25|75|0|00)")  # thousands, or a decimal comma
 
 
 def tag_reader(
@@ -52,6 +53,15 @@ def is_set(answer: Column) -> bool:
 
 
 def _lists_are_sets(answer: Column, named: bool) -> bool:
+    if any(
+        isinstance(item, list) and len(item) > 1 and not isinstance(item[0], str)
+        for value in answer.values
+        for item in as_list(value)
+    ):
+        raise undecided(
+            f"{answer.name!r} holds lists of lists, such as spans, which no built-in metric scores.",
+            [({"metric": "checks.py:score"}, "your own function")],
+        )
     lists = [_items(value, "") for value in answer.values]
     several = [items for items in lists if len(set(items)) > 1]
     if not several:
@@ -63,11 +73,13 @@ def _lists_are_sets(answer: Column, named: bool) -> bool:
         return True
     if not named and _vary_one(several) and not (repeats and _is_closed(lists)):
         return False
-    any_one = "label" if _is_closed(lists) else "exact"
-    raise undecided(
-        f"{answer.name!r} lists several answers in a row, as in {several[0][:4]}. "
-        "They could be a set or alternatives.",
-        [({"metric": "tags"}, "all of them are wanted"), ({"metric": any_one}, "any one of them is right")],
+    raise _set_or(answer, several[0], "label" if _is_closed(lists) else "exact", "any one of them is right")
+
+
+def _set_or(answer: Column, example: Sequence[str], metric: str, meaning: str) -> InputError:
+    return undecided(
+        f"{answer.name!r} has several items in a row, as in {list(example[:4])}. Are they a set?",
+        [({"metric": "tags"}, "all of them are wanted, in any order"), ({"metric": metric}, meaning)],
     )
 
 
@@ -76,19 +88,26 @@ def _joined_are_sets(answer: Column, named: bool) -> bool:
     separator = _separator(answer.filled)
     lists = [_items(text, separator) for text in answer.filled]
     several = [items for items in lists if len(items) > 1]
-    if not several or answer.words > 12:
+    if not several or answer.words > 12 or _is_sequence(several):
         return False
     parts = {item for items in several for item in items}
     alone = {items[0] for items in lists if len(items) == 1}
-    plural = named and words_of(answer.name) != ("label",)
-    if not plural and not (len(parts & alone) >= len(parts) / 2 and _is_closed(lists)):
+    if len(parts | alone) > limits.LABELS or any(len(set(items)) < len(items) for items in several):
         return False
-    numbers = all(_GROUPED_NUMBER.fullmatch(text) for text in answer.filled if separator in text)
-    if numbers and not plural and (len({items[-1] for items in several}) == 1 or len(several[0][-1]) == 3):
-        return False  # 2,5 and 3,5, or 1,200
-    if any(len(set(items)) < len(items) for items in lists) or _is_sequence(several):
+    if named and words_of(answer.name) != ("label",):
+        return True
+    numbers = all(map(str.isdecimal, parts))
+    if numbers and separator == "," and all(_GROUPED_NUMBER.fullmatch(",".join(items)) for items in several):
         return False
-    return len(parts | alone) <= limits.LABELS
+    if len(parts & alone) >= len(parts) / 2 and _is_closed(lists):
+        return True
+    if numbers and "answer" not in words_of(answer.name) and max(map(len, parts)) < 4:
+        raise _set_or(answer, several[0], "exact", "the cell is one answer")
+    # The steps of a path, or the halves of a label with a comma, keep their places.
+    places = {(item, at) for items in several for at, item in enumerate(items)}
+    if _is_closed(lists) and len(places) > 1.3 * len(parts):
+        raise _set_or(answer, several[0], "exact", "the cell is one answer, in its order")
+    return False
 
 
 def _is_sequence(several: Sequence[Sequence[str]]) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from evo_mas.config.task import SPLITS, TaskSettings
-from evo_mas.tasks.columns import layout_of
+from evo_mas.tasks.columns import has_column, layout_of
 from evo_mas.tasks.dataset import Dataset, build_dataset
 from evo_mas.tasks.identity import data_hash
 from evo_mas.tasks.labels import joined_labels
@@ -86,7 +86,10 @@ def load_rows(
     """Every row, unsplit. `data` replaces the task's own; a path in it is relative to the working folder."""
     prompt = read_prompt(settings, folder)
     tables = _read_tables(settings, folder, prompt, data)
-    if data is not None and not settings.labels and {"label", "tags"} & set(settings.metrics or ["label"]):
+    has_classes = {"label", "tags"} & set(settings.metrics or ["label"])
+    if data is not None and (
+        None in (settings.input, settings.answer) or (has_classes and not settings.labels)
+    ):
         settings = _settled(settings, folder, tables, prompt)
     dataset = _built(settings, folder, tables, prompt)
     dataset.check()
@@ -107,10 +110,16 @@ def _built(settings: TaskSettings, folder: Path, tables: Tables, prompt: Prompt 
 
 
 def _settled(settings: TaskSettings, folder: Path, others: Tables, prompt: Prompt | None) -> TaskSettings:
-    """Takes the metric and labels from the task's own data too: a small file may not show them all."""
+    """Takes the columns, metric and labels from the task's own data: a small file may not show them all."""
     known = _built(settings, folder, _read_tables(settings, folder, prompt), prompt)
-    settings = settings.model_copy(update={"metric": settings.metric or known.metric_name})
-    if not known.interface.labels:
+    settled: dict[str, object] = {"metric": settings.metric or known.metric_name}
+    records = next(iter(others.values()))[0].records
+    if all(has_column(name, records) for name in known.columns.names):
+        settled |= {
+            name: getattr(known.columns, name) for name in ("input", "options", "images", "answer", "history")
+        }
+    settings = settings.model_copy(update=settled)
+    if settings.labels or not known.interface.labels:
         return settings
     found = _built(settings, folder, others, prompt)
     return settings.model_copy(

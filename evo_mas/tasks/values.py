@@ -6,6 +6,7 @@ import re
 import unicodedata
 import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime, time
 from decimal import Decimal
 from functools import lru_cache
@@ -14,6 +15,7 @@ from typing import Any
 from evo_mas import limits
 from evo_mas.errors import InputError
 from evo_mas.phrases import encodable
+from evo_mas.tasks.formats.json_text import parse_json
 
 Record = Mapping[str, Any]
 
@@ -49,6 +51,7 @@ def look_up(record: Record, field: str) -> Any:
 
 
 def _step_into(value: Any, step: str) -> Any:
+    value = unpacked(value)
     if isinstance(value, Mapping):
         return look_up(value, step)
     items = as_list(value)
@@ -56,6 +59,14 @@ def _step_into(value: Any, step: str) -> Any:
         return items[int(step)] if -len(items) <= int(step) < len(items) else None
     found = [look_up(item, step) for item in flattened(items) if isinstance(item, Mapping)]
     return [item for item in found if item is not None] or None
+
+
+def unpacked(value: Any) -> Any:
+    """The object or list that a cell holds as JSON. Any other value is kept."""
+    if isinstance(value, str) and value.startswith(("{", "[")) and value.rstrip().endswith(("}", "]")):
+        with suppress(InputError):
+            return parse_json(value)
+    return value
 
 
 def flattened(items: Sequence[Any]) -> list[Any]:

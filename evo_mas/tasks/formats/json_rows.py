@@ -13,14 +13,15 @@ from evo_mas.tasks.column_names import WRAPPERS
 from evo_mas.tasks.formats.grid import grid_records
 from evo_mas.tasks.formats.json_text import json_values
 from evo_mas.tasks.formats.layout import Layout, Numbered
-from evo_mas.tasks.formats.nested import inner_rows, unnested
+from evo_mas.tasks.formats.nested import WHOLE, inner_rows, unnested
 from evo_mas.tasks.undecided import Choice, undecided
-from evo_mas.tasks.values import is_within
+from evo_mas.tasks.values import is_within, word_count
 
 log = logging.getLogger(__name__)
 
 _SPLIT = re.compile(r"(?<![a-z])(train(ing)?|val(id(ation)?)?|dev|test|eval)(?![a-z])", re.IGNORECASE)
 _DEEPEST = 4
+_MANY = 10
 
 
 def json_records(text: str, layout: Layout) -> tuple[str, Iterable[Numbered]]:
@@ -44,16 +45,17 @@ def _in_document(document: dict[str, Any], layout: Layout) -> Iterable[Numbered]
     named = [name for name in lists if any(is_within(path, name) for path in layout.rows)]
     if keyed and not named and not _are_splits(list(document)):
         return _records("row", enumerate(keyed, 1), layout, layout.rows)
-    if layout.own and (unknown := [p for p in layout.rows if not any(is_within(p, n) for n in named)]):
-        raise InputError(
-            f"`rows`: there is no list {unknown[0]!r} among {list(lists)[:20]}.{suggest(unknown[0], lists)}"
-        )
+    unknown = [path for path in layout.rows if not any(is_within(path, name) for name in named)]
+    firsts = [rows[0] for rows in lists.values() if isinstance(rows[0], dict)]
+    if layout.own and unknown and unknown != [WHOLE] and not any(unknown[0] in first for first in firsts):
+        hint = suggest(unknown[0], lists)
+        raise InputError(f"`rows`: there is no list {unknown[0]!r} among {list(lists)[:20]}.{hint}")
     if not named and (not lists or layout.fits([document])):
-        return _records("row", enumerate(_by_class(document, layout) or [document], 1), layout, ())
+        return _records("row", enumerate(_by_key(document, layout) or [document], 1), layout, ())
     chosen = named or _choose(lists, layout)
     records = []
     for name in chosen:
-        inner = [path[len(name) + 1 :] for path in layout.rows if is_within(path, name)]
+        inner = [path[len(name) + 1 :] for path in layout.rows if is_within(path, name)] or unknown
         header = document.get("columns") if isinstance(lists[name][0], list) else None  # as pandas writes it
         rows = [header, *lists[name]] if _are_texts(header) else lists[name]
         source = {} if len(chosen) == 1 or _are_splits(chosen) else {"list": name}
@@ -108,15 +110,24 @@ def _are_texts(value: Any) -> bool:
     return isinstance(value, list) and bool(value) and all(isinstance(item, str) for item in value)
 
 
-def _by_class(document: dict[str, Any], layout: Layout) -> list[Any]:
-    """Texts that are listed under their labels."""
-    if len(document) < 2 or not all(map(_are_texts, document.values())) or layout.fits([document]):
+def _by_key(document: dict[str, Any], layout: Layout) -> list[Any]:
+    """Texts that are listed under their labels, or answers under their questions."""
+    if len(document) < 2 or layout.fits([document]):
         return []
-    return [{"text": text, "label": label} for label, texts in document.items() for text in texts]
+    if len(document) >= _MANY and all(
+        word_count(key) > 1 and not isinstance(value, list) for key, value in document.items()
+    ):
+        return [{"input": key, "answer": value} for key, value in document.items()]
+    if all(map(_are_texts, document.values())):
+        return [{"text": text, "label": label} for label, texts in document.items() for text in texts]
+    return []
 
 
 def _keyed_rows(document: dict[str, Any]) -> list[Any]:
     """The rows of a table that is saved by column, as pandas does by default, or by the rows' ids."""
+    long = {name: part for name, part in document.items() if isinstance(part, list) and len(part) >= _MANY}
+    if len(long) > 1 and not any(isinstance(document[name], list | dict) for name in document.keys() - long):
+        document = long  # without a version or a title beside the columns
     parts = [dict(enumerate(part)) if isinstance(part, list) else part for part in document.values()]
     if len(parts) < 2 or not all(isinstance(part, dict) and part for part in parts):
         return []

@@ -86,13 +86,22 @@ def _descend(record: dict[str, Any], steps: Sequence[str]) -> list[dict[str, Any
 
 def _children(outer: dict[str, Any], step: str) -> list[dict[str, Any]]:
     value = outer.get(step)
-    children = [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, dict)]
+    items = value if isinstance(value, list) else [value]
+    children = [item for item in items if isinstance(item, dict)]
+    if not children and isinstance(value, list):  # texts, and any lists that run beside them
+        beside = {
+            name: one for name, one in outer.items() if isinstance(one, list) and len(one) == len(items)
+        }
+        children = [{name: one[at] for name, one in beside.items()} for at in range(len(items))]
     limits.check_limit(len(children) * len(outer), limits.VALUES, "values")
     return children
 
 
 def _joined(outer: dict[str, Any], step: str, inner: dict[str, Any]) -> dict[str, Any]:
     own = set(map(fold, inner))
-    return {
-        (f"outer_{key}" if fold(key) in own else key): value for key, value in outer.items() if key != step
-    } | inner
+    kept = {
+        key: value
+        for key, value in outer.items()
+        if key != step and not (key in inner and isinstance(value, list))
+    }
+    return {(f"outer_{key}" if fold(key) in own else key): value for key, value in kept.items()} | inner

@@ -38,6 +38,7 @@ SHAPES = {
         "request": {"model": "m", "messages": asked(n)},
         "response": {"id": f"c{n}", "choices": [{"index": 0, "message": reply(n)}]},
     },
+    "log in cells": lambda n: {name: json.dumps(part) for name, part in SHAPES["log"](n).items()},
     "responses log": lambda n: {
         "instructions": SYSTEM["content"],
         "input": asked(n)[1:],

@@ -265,6 +265,41 @@ RIGHT = {
         "answer",
         "exact",
     ),
+    "stem and choices.jsonl": (
+        each(
+            lambda n: {
+                "question": {
+                    "stem": text(n),
+                    "choices": [
+                        {"text": one, "label": mark} for one, mark in zip(words(n), "ABCDE", strict=True)
+                    ],
+                },
+                "answerKey": "ABC"[n % 3],
+            }
+        ),
+        "question.stem question.choices.text",
+        "answerKey",
+        "choice",
+    ),
+    "a source before its question.jsonl": (
+        each(lambda n: {"source": text(n), "question": f"How many, {n}?", "answer": n * 3}),
+        "source question",
+        "answer",
+        "number",
+    ),
+    "class as an id.csv": (
+        each(lambda n: {"user_id": n % 4, "text": text(n), "label_id": n % 3}),
+        "text",
+        "label_id",
+        "label",
+    ),
+    "answers by question.json": ({text(n): QUEUES[n % 3] for n in range(COUNT)}, "input", "answer", "label"),
+    "columns beside a version.json": (
+        {"version": 2, "text": each(text), "label": each(lambda n: QUEUES[n % 3])},
+        "text",
+        "label",
+        "label",
+    ),
     "sorted words.json": (
         {
             "canary": "x",
@@ -340,6 +375,37 @@ ASKED = {
     "an aspect.csv": (
         each(lambda n: {"text": text(n // 2), "aspect": ["price", "size"][n % 2], "label": (n + n // 2) % 2}),
         "--input text --input aspect",
+    ),
+    "a verdict on a reply.jsonl": (
+        each(lambda n: {"question": f"Why {n}?", "response": text(n), "label": n % 2}),
+        "--input question --input response",
+    ),
+    "a stance on a target.csv": (
+        each(lambda n: {"post": text(n), "target": QUEUES[n % 3], "stance": ["for", "against"][n % 2]}),
+        "--answer stance",
+    ),
+    "a grade beside the class.csv": (
+        each(lambda n: {"text": text(n), "queue": QUEUES[n % 3], "correct": n % 5 > 0}),
+        "--answer queue",
+    ),
+    "pairs of topics.csv": (
+        each(lambda n: {"text": text(n), "topic": ", ".join(words(n)[:2])}),
+        "--metric tags",
+    ),
+    "examples of each intent.json": (
+        {"intents": [{"tag": one, "patterns": each(text)[at::6]} for at, one in enumerate(NOUNS[:6])]},
+        "--rows patterns",
+    ),
+    "questions beside their answers.jsonl": (
+        each(
+            lambda n: {
+                "article": text(n),
+                "questions": [f"Who was {n}?", f"Why was {n}?"],
+                "options": [words(n), words(n + 1)],
+                "answers": ["A", "BC"[n % 2]],
+            }
+        ),
+        "--rows questions",
     ),
     "translations.csv": (each(lambda n: {"en": text(n), "de": text(n + 1)}), "--answer de"),
     "a set or alternatives.jsonl": (
@@ -472,6 +538,14 @@ def test_copies_with_different_answers_are_reported(tmp_path, caplog):
     ]
     assert init(saved(tmp_path, "rows.csv", [*rows, rows[0]])).exit_code == 0
     assert "different answers: 1." in caplog.text and "'shipping' at 3 and 'billing' at 38" in caplog.text
+
+
+def test_a_small_file_to_score_on_is_read_as_the_tasks_own_is():
+    rows = each(
+        lambda n: {"setup": f"{text(n)}: 6", "question": "How many?", "tier": "gold", "answer": n * 3}
+    )
+    (row,) = load_rows(TaskSettings(data=rows), Path(), rows[2:3])[2]
+    assert (list(row.question.texts), row.gold) == (["setup", "question"], "6")
 
 
 def test_rows_picks_a_list_but_does_not_bind_other_files(tmp_path):
