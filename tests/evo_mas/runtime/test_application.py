@@ -1,0 +1,152 @@
+"""From a user's own prompt, conversations and tools to a deployed team, over loopback HTTP."""
+
+import asyncio
+import json
+import signal
+import subprocess
+
+import openai
+import pytest
+
+import evo_mas
+from tests.support.endpoint import Endpoint
+from tests.support.teams import command, labelled, route, served, tool_calls
+
+ROWS = [row | {"plan": f"plan {{{{text}}}} é {n % 3}"} for n, row in enumerate(labelled(24))]
+EARLIER = [{"role": "user", "content": "Hello"}, {"role": "assistant", "content": "How can I help?"}]
+SYSTEM = {"role": "system", "content": "Say billing or delivery."}
+SHOT = [{"role": "user", "content": "Ticket: a late box"}, {"role": "assistant", "content": "delivery"}]
+TOOLS = '''
+import os, pathlib, signal
+
+def subject(text: str) -> str:
+    """What a message is about."""
+    log = pathlib.Path(__file__).with_name("calls.log")
+    with log.open("a") as stream:
+        print(text, file=stream)
+    if text == os.environ.get("FATAL"):
+        os.kill(os.getpid(), signal.SIGKILL)
+    return text.lower()
+'''
+PARAMETERS = {"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]}
+SPEC = {"name": "subject", "description": "What a message is about.", "parameters": PARAMETERS}
+# For each application: its prompt file, its further settings, and the messages that it sends for a row.
+APPLICATIONS = {
+    "template": (
+        {"prompt.txt": "On {{plan}}:\n{{ text }}\nTeam:"},
+        "",
+        lambda row: [{"role": "user", "content": f"On {row['plan']}:\n{row['text']}\nTeam:"}],
+    ),
+    "chat": (
+        {"prompt.json": json.dumps([SYSTEM, *SHOT, {"role": "user", "content": "Ticket: {{text}}"}])},
+        'history = "turns"',
+        lambda row: [SYSTEM, *SHOT, *EARLIER, {"role": "user", "content": f"Ticket: {row['text']}"}],
+    ),
+    "tools": (
+        {"prompt.txt": SYSTEM["content"]},
+        'input = "text"\ntools = ["tools.py:subject"]',
+        lambda row: [SYSTEM, {"role": "user", "content": row["text"]}],
+    ),
+}
+
+
+def model(body):
+    """Given a tool, it calls it twice, one round after the other."""
+    if "<current_prompt>" in json.dumps(body):
+        return "<add>Read with care.</add>"
+    rounds = sum(message["role"] == "tool" for message in body["messages"])
+    if "tools" in body and rounds < 2:
+        return tool_calls(("subject", {"text": f"{body['messages'][-1]['content']}!"}))
+    return route(body)
+
+
+def save(folder, url, application):
+    files, settings, _ = APPLICATIONS[application]
+    rows = [row | {"turns": EARLIER} for row in ROWS] if "history" in settings else ROWS
+    task = (
+        f'[task]\ndescription = "Route."\ndata = "rows.jsonl"\nanswer = "label"\nmetric = "label"\n'
+        f'prompt = "{next(iter(files))}"\n{settings}\nsplit = {{ train = 8, dev = 8, audit = 8 }}\n'
+        f'[model]\nname = "m"\nbase_url = "{url}"\n[search]\ngenerations = 0\n'
+    )
+    folder.mkdir(exist_ok=True)
+    more = {"task.toml": task, "tools.py": TOOLS, "rows.jsonl": "\n".join(map(json.dumps, rows))}
+    for name, text in (files | more).items():
+        (folder / name).write_text(text)
+    return folder / "task.toml", rows
+
+
+def plain_script(url, messages, **tools):
+    with openai.OpenAI(base_url=url, api_key="unused") as client:
+        while (
+            reply := client.chat.completions.create(model="m", messages=messages, **tools).choices[0].message
+        ).tool_calls:
+            messages = [*messages, reply.to_dict()]
+            for call in reply.tool_calls:
+                result = json.loads(call.function.arguments)["text"].lower()
+                messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
+
+
+@pytest.mark.parametrize("application", APPLICATIONS)
+def test_the_baseline_sends_what_a_plain_script_sends_wherever_it_runs(application, tmp_path):
+    async def through_server():
+        content = row["text"] if len(team.file.interface.fields) == 1 else json.dumps(row)
+        async with (
+            served(path, task=task) as url,
+            openai.AsyncOpenAI(base_url=url, api_key="unused") as client,
+        ):
+            messages = [*row.get("turns", ()), {"role": "user", "content": content}]
+            await client.chat.completions.create(model="baseline", messages=messages)
+
+    def taken():
+        bodies = [json.dumps(body) for body in endpoint.bodies]
+        endpoint.requests.clear()
+        return bodies
+
+    with Endpoint(model) as endpoint:
+        task, rows = save(tmp_path, endpoint.url, application)
+        run = evo_mas.run(task, tmp_path / "run", report=False)
+        searched, path = taken(), evo_mas.export(run, tmp_path / "export").folder / "baseline.json"
+        tools = {"tools": [{"type": "function", "function": SPEC}]} if application == "tools" else {}
+        for row in rows:
+            plain_script(endpoint.url, APPLICATIONS[application][2](row), **tools)
+            if set(expected := taken()) <= set(searched):
+                break
+        else:
+            assert expected == searched[: len(expected)]
+        with evo_mas.load(path, task=task) as team:
+            ways = {
+                "library": lambda: team.ask(row),
+                "eval": lambda: evo_mas.eval(path, task, data=[row]),
+                "server": lambda: asyncio.run(through_server()),
+                "graph": lambda: team.to_langgraph().invoke({"input": row}),
+            }
+            for name, way in ways.items():
+                way()
+                assert taken() == expected, name
+
+
+def test_a_kill_in_a_tool_loop_resumes_to_the_same_result_and_repeats_no_finished_call(tmp_path, monkeypatch):
+    def calls(name):
+        return (tmp_path / name / "calls.log").read_text().splitlines()
+
+    with Endpoint(model) as endpoint:
+        (whole, _), (broken, _) = (
+            save(tmp_path / name, endpoint.url, "tools") for name in ("whole", "broken")
+        )
+        unbroken = evo_mas.run(whole, tmp_path / "whole/run", report=False)
+        fatal = next(text for text in calls("whole") if text.endswith("!!"))
+        with monkeypatch.context() as patch:
+            patch.setenv("FATAL", fatal)
+            killed = subprocess.run(
+                command("run", broken, "--out", tmp_path / "broken/run"), capture_output=True
+            )
+        assert killed.returncode == -signal.SIGKILL
+        before = calls("broken")
+        resumed = evo_mas.run(broken, tmp_path / "broken/run", report=False)
+    first_round = fatal.capitalize()[:-1]
+    assert first_round in before and calls("broken").count(first_round) == calls("whole").count(first_round)
+    assert set(calls("broken")) == set(calls("whole"))
+    results = [
+        {key: (team.accuracy, team.tokens) for key, team in run.teams.items()} for run in (resumed, unbroken)
+    ]
+    assert results[0] == results[1] and resumed.selected.id == unbroken.selected.id
