@@ -77,13 +77,15 @@ def save(folder, url, application):
 
 def plain_script(url, messages, **tools):
     with openai.OpenAI(base_url=url, api_key="unused") as client:
-        while (
-            reply := client.chat.completions.create(model="m", messages=messages, **tools).choices[0].message
-        ).tool_calls:
-            messages = [*messages, reply.to_dict()]
-            for call in reply.tool_calls:
-                result = json.loads(call.function.arguments)["text"].lower()
-                messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
+        while True:
+            # Raw, since the SDK's own objects put a message's keys in another order.
+            response = client.chat.completions.with_raw_response.create(model="m", messages=messages, **tools)
+            reply = json.loads(response.text)["choices"][0]["message"]
+            if "tool_calls" not in reply:
+                return
+            (call,) = reply["tool_calls"]
+            result = json.loads(call["function"]["arguments"])["text"].lower()
+            messages = [*messages, reply, {"role": "tool", "tool_call_id": call["id"], "content": result}]
 
 
 @pytest.mark.parametrize("application", APPLICATIONS)
@@ -112,7 +114,7 @@ def test_the_baseline_sends_what_a_plain_script_sends_wherever_it_runs(applicati
             if set(expected := taken()) <= set(searched):
                 break
         else:
-            assert expected == searched[: len(expected)]
+            pytest.fail(f"{expected} are not among {searched}")
         with evo_mas.load(path, task=task) as team:
             ways = {
                 "library": lambda: team.ask(row),
