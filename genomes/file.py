@@ -122,7 +122,7 @@ def _agent(entry: AgentEntry) -> Agent:
         for each in entry.template
     )
     genes = {gene.name: getattr(entry, gene.name) for gene in fields(Agent)}
-    return Agent(**genes | {"prompt": from_lines(entry.prompt), "template": template})
+    return replace(Agent(**genes), prompt=from_lines(entry.prompt), template=template)
 
 
 def _entry(name: str, agent: Agent) -> AgentEntry:
@@ -136,7 +136,7 @@ def _entry(name: str, agent: Agent) -> AgentEntry:
         "prompt": as_lines(agent.prompt),
         "template": template,
     }
-    return AgentEntry(**genes | own)
+    return AgentEntry.model_validate(genes | own)
 
 
 def _validate(data: Any) -> GenomeDocument:

@@ -4,7 +4,7 @@ import inspect
 import json
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError, validate_call
 from pydantic.json_schema import GenerateJsonSchema
@@ -32,13 +32,13 @@ class _Untitled(GenerateJsonSchema):
 
 def function_tool(function: Callable[..., Any]) -> Tool:
     name = getattr(function, "__name__", "")
-    if not (inspect.isroutine(function) and _NAME.fullmatch(name)):
+    if inspect.isclass(function) or not _NAME.fullmatch(name):
         raise InputError(f"a tool must be a function with a name of letters, digits and _, not {function!r}")
     parameters = inspect.signature(function).parameters.values()
     if any(each.kind in (each.POSITIONAL_ONLY, each.VAR_POSITIONAL) for each in parameters):
         raise InputError(f"the tool {name} must take its arguments by name")
     try:
-        schema = TypeAdapter(function).json_schema(schema_generator=_Untitled)
+        schema = TypeAdapter(cast("Any", function)).json_schema(schema_generator=_Untitled)
         checked = validate_call(config=ConfigDict(coerce_numbers_to_str=True))(function)
     except (PydanticUserError, NameError) as error:
         cause = str(error).partition("\n")[0].partition(". ")[0]
@@ -64,7 +64,9 @@ def function_tool(function: Callable[..., Any]) -> Tool:
             return result
         return json.dumps(to_jsonable_python(result, fallback=str), ensure_ascii=False)
 
-    listed = {key: schema[key] for key in ("type", "properties", "required", "$defs") if key in schema}
+    listed: dict[str, Any] = {
+        key: schema[key] for key in ("type", "properties", "required", "$defs") if key in schema
+    }
     return Tool(ToolSpec(name, description.strip(), listed), run)
 
 
