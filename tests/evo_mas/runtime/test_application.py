@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import random
 import signal
 import subprocess
 
@@ -9,7 +10,8 @@ import openai
 import pytest
 
 import evo_mas
-from tests.support.endpoint import Endpoint
+from tests.support.endpoint import Endpoint, completion
+from tests.support.parcels import parcel_task
 from tests.support.teams import command, labelled, route, served, tool_calls
 
 ROWS = [row | {"plan": f"plan {{{{text}}}} é {n % 3}"} for n, row in enumerate(labelled(24))]
@@ -152,3 +154,36 @@ def test_a_kill_in_a_tool_loop_resumes_to_the_same_result_and_repeats_no_finishe
         {key: (team.accuracy, team.tokens) for key, team in run.teams.items()} for run in (resumed, unbroken)
     ]
     assert results[0] == results[1] and resumed.selected.id == unbroken.selected.id
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_of_five_tools_the_selected_team_keeps_the_one_that_it_needs(seed, tmp_path):
+    """Simulated: only the ledger knows a ticket's label, and every tool offered costs tokens."""
+    rng = random.Random(seed)
+    labels = {f"ticket {n}": rng.choice(["billing", "delivery"]) for n in range(90)}
+
+    def tool(name):
+        def function(ticket: str):
+            return labels[ticket] if name == "ledger" else "nothing"
+
+        function.__name__ = name
+        return function
+
+    async def transport(body):
+        last, offered = body["messages"][-1], json.dumps(body.get("tools", []))
+        if last["role"] != "tool" and "ledger" in offered:
+            reply = tool_calls(("ledger", {"ticket": last["content"].partition("\n")[0]}))
+        else:
+            reply = completion(last["content"] if last["role"] == "tool" else "billing")
+        tokens = len(json.dumps(body)) // 4
+        return reply | {
+            "usage": {"prompt_tokens": tokens, "completion_tokens": 5, "total_tokens": tokens + 5}
+        }
+
+    task = {
+        "description": "Route a ticket.",
+        "data": [{"text": text, "label": label} for text, label in labels.items()],
+        "tools": [tool(name) for name in ("weather", "calendar", "ledger", "atlas", "glossary")],
+    }
+    config = parcel_task(90, task=task, search={"mode": "coevolve", "seed": seed}, budget={"calls": 1500})
+    assert evo_mas.run(config, tmp_path, transport=transport, report=False).selected.team.tools == ("ledger",)

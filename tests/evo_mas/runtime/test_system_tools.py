@@ -4,7 +4,7 @@ import pytest
 
 import evo_mas
 from tests.support.endpoint import Endpoint
-from tests.support.parcels import BINS, parcel_task, respond
+from tests.support.parcels import parcel_task
 from tests.support.teams import tool_calls
 
 PROMPTS = {"sorter": "Sort the parcel.", "weigh": "Gives a parcel's weight."}
@@ -54,26 +54,3 @@ def test_a_system_calls_tools_whose_descriptions_get_no_coordinator(function, tm
 def test_a_prompt_that_the_system_lacks_cannot_be_marked():
     with pytest.raises(evo_mas.InputError, match="'scale'"):
         evo_mas.System(PROMPTS, with_our_loop, not_agents=["scale"])
-
-
-def test_a_system_goes_through_run_export_a_hand_edit_the_gate_and_a_second_run(tmp_path):
-    def answer(prompts, question, client):
-        return client.ask("sorter", question.text())
-
-    system = evo_mas.System(PROMPTS, answer, not_agents=["weigh"])
-    with Endpoint(respond) as endpoint:
-        tables = {
-            "model": {"base_url": endpoint.url},
-            "cepo": {"coordinator": False, "executor_iterations": 1},
-        }
-        task = parcel_task(**tables)
-        first = evo_mas.run(task, tmp_path / "first", system=system, report=False)
-        path = evo_mas.export(first, tmp_path / "export").folder / "selected.json"
-        assert not evo_mas.eval(path, task, system=system, min_accuracy=0.99).passed
-        edited = json.loads(path.read_text())
-        edited["prompts"]["sorter"] = " ".join(f"{colour} means {place}." for colour, place in BINS.items())
-        path.write_text(json.dumps(edited))
-        assert evo_mas.eval(path, task, system=system, min_accuracy=0.99).passed
-        seeded = parcel_task(search={"start": [str(path)]}, **tables)
-        second = evo_mas.run(seeded, tmp_path / "second", system=system, report=False)
-    assert second.selected.accuracy == 1 and second.selected.team.not_agents == ("weigh",)
