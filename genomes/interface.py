@@ -24,6 +24,7 @@ class TaskInterface:
     labels: tuple[str, ...] = ()
     answer_schema: dict[str, Any] | None = None
     history_field: str = ""  # the input that holds earlier chat turns
+    row_instructions: bool = False  # a row's own system messages open its history, and are sent
     tools: tuple[ToolSpec, ...] = ()
 
     @property

@@ -55,12 +55,9 @@ class AnswerReader:
     def __init__(self, interface: TaskInterface, *, validates: bool) -> None:
         self._interface, self._validator = interface, None
         if validates and interface.extractor == "json" and interface.answer_schema:
-            # Slow to import. An empty registry never fetches a remote $ref.
-            from jsonschema.validators import validator_for
-            from referencing import Registry
+            from evo_mas.tasks.metrics.schemas import schema_validator  # slow to import
 
-            schema = interface.answer_schema
-            self._validator = validator_for(schema)(schema, registry=Registry())
+            self._validator = schema_validator(interface.answer_schema)
 
     def __call__(self, reply: str, question: Question | None = None) -> str | None:
         answer = extract_answer(reply, self._interface, question)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from evo_mas.models.call import Message
 from evo_mas.runtime.answers import answer_format, is_constrained, shown_answer
+from evo_mas.tasks.chats import content_text, instructions_of
 from evo_mas.tasks.rows import Question
 from genomes.genome import Genome, Lesson, WorkedExample
 from genomes.interface import TaskInterface
@@ -43,7 +44,10 @@ def request_messages(
     text = user_text(asking["content"] if asking else rest.text(agent.sees), replies)
     images = question.pictures(agent.sees)
     turn = [(asking or {}) | user_message(text, images)] if asking or text or images or not filled else []
-    return [*before, *question.history, *turn, *after], text if turn else question.text()
+    own = instructions_of(question.history) if interface.row_instructions else ()
+    if interface.row_instructions:
+        before = _instructed(before, own)
+    return [*before, *question.history[len(own) :], *turn, *after], text if turn else question.text()
 
 
 def as_template(genome: Genome, interface: TaskInterface) -> str | list[Message] | None:
@@ -108,6 +112,16 @@ def _frame(
     if position is None:
         return _Frame(messages + examples, None, [])
     return _Frame(messages[:position] + examples, messages[position], messages[position + 1 :])
+
+
+def _instructed(messages: list[Message], own: Sequence[Message]) -> list[Message]:
+    """A row's system messages join the agent's, since many models take only one, and only at the start."""
+    fixed = instructions_of(messages)
+    rest = messages[len(fixed) :]
+    if not any(message["content"] for message in fixed):
+        return [*own, *rest]
+    text = _paragraphs(*(content_text(message["content"]) for message in (*fixed, *own)))
+    return [fixed[0] | {"content": text}, *rest]
 
 
 def _rules(lessons: Sequence[Lesson]) -> str:

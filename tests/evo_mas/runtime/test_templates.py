@@ -78,3 +78,13 @@ def test_a_placeholder_that_is_no_input_and_a_message_that_is_no_text_are_named(
         check_fields(baseline("{{label}}"), INTERFACE)
     with pytest.raises(GenomeError, match="message 2"):
         baseline([CHAT[0], {"role": "user", "content": [{"type": "text"}]}])
+
+
+@pytest.mark.parametrize(
+    ("prompt", "system"), [("", "Speak French."), ("Be kind.", "Be kind.\n\nSpeak French.")]
+)
+def test_a_row_s_own_system_message_comes_before_the_examples(prompt, system):
+    agent = replace(baseline(prompt).agents[0], examples=(WorkedExample("Bye", "ok"),))
+    question = Question({"message": "Hi"}, history=({"role": "system", "content": "Speak French."},))
+    messages, _ = request_messages(Genome.build([agent]), 0, TaskInterface(row_instructions=True), question)
+    assert [message["content"] for message in messages] == [system, "Bye", "ok", "Hi"]
