@@ -37,6 +37,7 @@ class Figures(_Entry):
 class Measured(_Entry):
     """Dev figures chose the team, so they flatter it. Audit figures come from held-out rows."""
 
+    objective: str = Field(default="accuracy", description="What each `accuracy` measures.")
     dev: Figures | None = None
     audit: Figures | None = None
     verdict: str | None = Field(default=None, description="The audit's comparison with the baseline.")
