@@ -44,6 +44,10 @@ class Prices(_Table):
         default=None, ge=0, description="For prompt tokens written to its cache; else 1.25 times `input`."
     )
 
+    @property
+    def write_rate(self) -> float:
+        return self.input * _CACHE_WRITE_FACTOR if self.cache_write is None else self.cache_write
+
 
 class ModelSettings(_Table):
     name: str = Field(min_length=1, description="The service's name for the model, or `local:...`.")
@@ -150,21 +154,23 @@ class ModelSettings(_Table):
             return self.prices.input + self.prices.output > 0
         return bool(self.api_key_env or self.headers_env) or not all(map(is_loopback, self.urls))
 
-    def usd(
-        self, prompt_tokens: float, completion_tokens: float, cached: int = 0, written: float = 0
-    ) -> float:
+    def usd(self, prompt_tokens: float, completion_tokens: float, cached: int = 0, written: int = 0) -> float:
         """`cached` and `written` are the prompt tokens read from and written to the service's cache."""
         if (prices := self.prices) is None:
             return 0.0
         read_rate = prices.input if prices.cached_input is None else prices.cached_input
-        write_rate = prices.input * _CACHE_WRITE_FACTOR if prices.cache_write is None else prices.cache_write
-        prompt = (prompt_tokens - cached - written) * prices.input + cached * read_rate + written * write_rate
+        prompt = (prompt_tokens - cached - written) * prices.input + cached * read_rate
+        if written:
+            prompt += written * prices.write_rate
         return (prompt + completion_tokens * prices.output) / 1e6
 
     def most_usd(self, prompt_tokens: float, completion_tokens: float) -> float:
         """Whatever the service's cache does."""
-        usage = (prompt_tokens, completion_tokens)
-        return max(self.usd(*usage), self.usd(*usage, written=prompt_tokens))
+        if (prices := self.prices) is None:
+            return 0.0
+        return (
+            prompt_tokens * max(prices.input, prices.write_rate) + completion_tokens * prices.output
+        ) / 1e6
 
 
 class BudgetSettings(_Table):

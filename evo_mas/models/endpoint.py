@@ -40,6 +40,14 @@ class Endpoint:
         secrets = [value.split()[-1] for value in (key, *headers.values()) if value]
         self._secrets = [(len(secret), _as_json_spells(secret)) for secret in secrets]
         self._long_secrets = [secret for secret in secrets if len(secret) >= _SHORTEST_KEY_IN_REPLY]
+        http = openai.DefaultAioHttpClient(
+            limits=httpx2.Limits(max_connections=settings.concurrency + 1),
+            follow_redirects=False,  # a redirect would carry headers_env to another host
+            trust_env=not is_loopback(url),
+        )
+        # Each header is copied several times a call. We set Accept ourselves, and HTTP/1.1 keeps alive anyway.
+        for needless in ("Accept", "Connection"):
+            http.headers.pop(needless, None)
         self._client = _Client(
             base_url=url,
             api_key=key or "unused",
@@ -47,11 +55,7 @@ class Endpoint:
             max_retries=0,
             timeout=openai.Timeout(None, connect=min(_CONNECT_SECONDS, settings.timeout / 2)),
             default_query=settings.query,
-            http_client=openai.DefaultAioHttpClient(
-                limits=httpx2.Limits(max_connections=settings.concurrency + 1),
-                follow_redirects=False,  # a redirect would carry headers_env to another host
-                trust_env=not is_loopback(url),
-            ),
+            http_client=http,
         )
         # The SDK deep-copies the default of each option that is left out, on every call.
         self._options: openai.RequestOptions = {
@@ -125,6 +129,7 @@ class Endpoint:
     def _headers(self, url: str, key: str, own: Mapping[str, str]) -> dict[str, str | openai.Omit]:
         headers = self._client.openai_headers() if is_openai(url) else {}
         headers |= {"Accept": "application/json", "Content-Type": "application/json"}
+        headers["x-stainless-retry-count"] = openai.omit  # the SDK's own retries are off
         headers["Authorization"] = f"Bearer {key}" if key else openai.omit
         spelling = {name.lower(): name for name in headers}
         return headers | {spelling.get(name.lower(), name): value for name, value in own.items()}
@@ -132,7 +137,11 @@ class Endpoint:
     def _read(self, content: bytes, shortest_secret: int) -> Any:
         text = self._redact(content.decode(errors="replace"), shortest_secret)
         try:
-            return json.loads(text)  # orjson refuses the lone surrogates that cut-off replies can hold
+            return orjson.loads(text)
+        except orjson.JSONDecodeError:
+            pass  # it refuses the lone surrogates that cut-off replies can hold
+        try:
+            return json.loads(text)
         except (ValueError, RecursionError):
             return text
 

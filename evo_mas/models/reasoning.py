@@ -14,6 +14,8 @@ _OPENERS = (*_BLOCK_STARTS, *_CHANNEL_STARTS, _BARE_ANALYSIS)
 
 def without_reasoning(reply: str) -> str:
     """A block that never closes leaves no answer."""
+    if not ("<" in reply or "THINK]" in reply or _BARE_FINAL in reply):
+        return reply
     if "<|" in reply and len(channels := _FINAL_CHANNEL.split(reply)) > 1:
         return channels[-1].partition("<|return|>")[0].partition("<|end|>")[0]
     if reply.startswith(_BARE_ANALYSIS) and _BARE_FINAL in reply:

@@ -1,1 +1,0 @@
-from evo_mas.models.call import REJECTED as REJECTED
