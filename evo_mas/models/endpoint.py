@@ -45,7 +45,7 @@ class Endpoint:
             follow_redirects=False,  # a redirect would carry headers_env to another host
             trust_env=not is_loopback(url),
         )
-        # Each header is copied several times a call. We set Accept ourselves, and HTTP/1.1 keeps alive anyway.
+        # Each header is copied several times a call. We set Accept, and HTTP/1.1 keeps alive anyway.
         for needless in ("Accept", "Connection"):
             http.headers.pop(needless, None)
         self._client = _Client(
