@@ -76,6 +76,7 @@ class McpServer(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     mcp: tuple[str, ...] = Field(min_length=1, description="The command that starts an MCP server on stdio.")
+    env: Names = Field(default=(), description="Names of environment variables to pass to it.")
 
 
 class TaskSettings(BaseModel):
@@ -127,6 +128,7 @@ class TaskSettings(BaseModel):
     tools: tuple[str | Callable[..., Any] | McpServer, ...] = Field(
         default=(), description='Functions that agents may call ("file.py:function"), or { mcp = [command] }.'
     )
+    tool_timeout: float = Field(default=30, gt=0, description="Seconds that one call of a tool may take.")
     split: SplitSettings = Field(default=SplitSettings(), description="The sizes of train, dev and audit.")
 
     @property
@@ -163,10 +165,12 @@ class TaskSettings(BaseModel):
     def _listed_tools(cls, tools: object) -> object:
         listed = tools if isinstance(tools, list | tuple) else [tools]
         for tool in listed:
-            command = tool.get("mcp") if isinstance(tool, Mapping) and len(tool) == 1 else None
+            command = tool.get("mcp") if isinstance(tool, Mapping) and set(tool) <= {"mcp", "env"} else None
             server = isinstance(tool, McpServer) or (isinstance(command, list | tuple) and command)
             if not (server or callable(tool) or (isinstance(tool, str) and ".py:" in tool)):
-                raise ValueError('should list "file.py:function" or { mcp = ["python", "server.py"] }')
+                raise ValueError(
+                    'should list "file.py:function" or { mcp = ["python", "server.py"], env = ["KEY"] }'
+                )
         return listed
 
     @field_validator("encoding")

@@ -77,6 +77,10 @@ def instructions_of(turns: Sequence[Turn]) -> tuple[Turn, ...]:
     return tuple(turns[: next((at for at, turn in enumerate(turns) if not is_instruction(turn)), None)])
 
 
+def without_instructions(turns: tuple[Turn, ...]) -> tuple[Turn, ...]:
+    return turns[len(instructions_of(turns)) :]
+
+
 def plain_reply(value: Any) -> Any:
     """The text of a message, of the last of a list of them, or of its parts. Other values are kept."""
     held = unpacked(value)

@@ -14,6 +14,7 @@ from evo_mas.tasks.chats import (
     instructions_of,
     plain_reply,
     turns_in,
+    without_instructions,
 )
 from evo_mas.tasks.columns import Columns, with_options
 from evo_mas.tasks.values import Record, look_up, unpacked
@@ -38,11 +39,12 @@ class Conversations:
                 self.has_images |= bool(chat.images)
                 if len(openings) < 2 and (opening := instructions_of(chat.history)) not in ((), *openings):
                     openings.append(opening)
+        self.row_instructions = len(openings) > 1
         if len(openings) == 1:
             self.shared = tuple(turn | {"content": content_text(turn["content"])} for turn in openings[0])
         elif openings:
             log.warning(
-                "The system message differs between rows, so each is sent as part of its row's history."
+                "The system message differs between rows, so each row's is sent after the agent's own."
             )
 
     def parts(self, record: Record) -> tuple[Record, tuple[Turn, ...]]:
@@ -51,7 +53,7 @@ class Conversations:
         if not (columns.chat or columns.history):
             return with_options(record, columns.options), ()
         chat = self._chat(record)
-        history = chat.history[len(instructions_of(chat.history)) :] if self.shared else chat.history
+        history = chat.history if self.row_instructions else without_instructions(chat.history)
         if not columns.chat:
             return with_options(record, columns.options), history
         plain: dict[str, object] = {columns.input[0]: chat.text, IMAGE_FIELD: chat.images}

@@ -118,6 +118,7 @@ def build_dataset(
         labels=labels,
         answer_schema=schema,
         history_field=columns.input[0] if columns.chat else columns.history or "",
+        row_instructions=conversations.row_instructions,
     )
     if prompt:
         prompt.check_filled(interface.fields)

@@ -8,7 +8,7 @@ from typing import Any
 
 from evo_mas import limits
 from evo_mas.errors import InputError
-from evo_mas.tasks.chats import Turn, chat_of, content_text, history_of, turns_in
+from evo_mas.tasks.chats import Turn, chat_of, content_text, history_of, turns_in, without_instructions
 from evo_mas.tasks.images import ImageShelf
 from evo_mas.tasks.rows import Question
 from evo_mas.tasks.values import as_list, as_text, look_up
@@ -36,6 +36,8 @@ def to_question(
         history = chat.history
     else:
         history = ()
+    if not interface.row_instructions:  # the team's prompt stands in their place
+        history = without_instructions(history)
     expected = (*interface.fields, *interface.image_fields)
     if missing := [name for name in expected if name not in record and look_up(record, name) is None]:
         raise InputError(f"the input lacks {', '.join(map(repr, missing))}; it needs {', '.join(expected)}")

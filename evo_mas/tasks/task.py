@@ -1,6 +1,8 @@
 """A task, loaded and checked before any model is called."""
 
-from collections.abc import Collection, Mapping
+import gc
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
@@ -52,6 +54,19 @@ class Task:
         return Pool(one for one in examples if one.output and len(one.input + one.output) <= LONGEST_EXAMPLE)
 
 
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Rows hold no cycles, and searching them for some takes a quarter of a large load."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_without_collection()
 def load_task(settings: TaskSettings, folder: Path, *, seen: Collection[str] = ()) -> Task:
     """Rows whose id is in `seen`, and the rest of their groups, stay out of the audit."""
     prompt = read_prompt(settings, folder)
@@ -80,6 +95,7 @@ def objective_of(settings: TaskSettings, interface: TaskInterface, metric: Metri
     return objective
 
 
+@_without_collection()
 def load_rows(
     settings: TaskSettings, folder: Path, data: Any = None
 ) -> tuple[TaskInterface, Metric, tuple[Row, ...]]:

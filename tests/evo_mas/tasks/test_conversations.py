@@ -99,7 +99,7 @@ def test_the_users_prompt_replaces_a_shared_system_message(tmp_path):
 def test_system_messages_that_differ_stay_with_their_rows():
     data = [{"messages": [turn("system", f"Tier {n}"), turn("user", f"q{n}"), reply(n)]} for n in range(20)]
     task = load_task(TaskSettings(data=data), Path())
-    assert task.prompt is None
+    assert task.prompt is None and to_question(data[0], task.interface).history
     assert all(
         row.question.history == (turn("system", "Tier " + row.question.text()[1:]),) for row in task.dev
     )
@@ -122,7 +122,7 @@ def test_turns_of_one_conversation_stay_in_one_split_though_all_open_alike(seed)
 
 def test_a_deployed_team_reads_a_record_as_the_search_did():
     for record in (
-        {"input": asked(1)[1:], "ideal": "a"},
+        {"input": asked(1), "ideal": "a"},
         {"history": [["Hello", "How can I help?"]], "text": "My order 1 is late", "label": "a"},
     ):
         interface, _, (row,) = load_rows(TaskSettings(data=[record]), Path())
