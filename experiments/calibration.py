@@ -67,7 +67,7 @@ def diagnosed(world: World, team: Genome, planted: Mapping[str, str], seed: int,
 
 
 def audited(world: World, teams: list[Genome], generations: int | None, seed: int) -> Events:
-    """A whole run. Where it selects the baseline, it makes no comparison that could be wrong."""
+    """A whole run. Where it audits only the baseline, it makes no comparison that could be wrong."""
     with tempfile.TemporaryDirectory() as scratch:
         task = _task(world, Path(scratch), seed, teams, SPLIT, generations=generations)
         task["budget"] = {"tokens": SEARCH_TOKENS}
@@ -76,12 +76,12 @@ def audited(world: World, teams: list[Genome], generations: int | None, seed: in
     truth = {
         team.id: true_accuracy(world, run.teams[team.id].team) for team in (audit.baseline, *audit.finalists)
     }
-    chosen = audit.subject
+    chosen = audit.teams[audit.selected]
     events = {
         "`better`": audit.verdict == "better",
-        "the judged team's interval misses its true accuracy": _misses(chosen.interval, truth[chosen.id]),
+        "the selected team's interval misses its true accuracy": _misses(chosen.interval, truth[chosen.id]),
     }
-    if chosen is audit.baseline:
+    if not audit.finalists:
         return events
     gaps = ((team.difference_interval, truth[team.id] - truth[audit.baseline.id]) for team in audit.finalists)
     return events | {

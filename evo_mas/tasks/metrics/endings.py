@@ -29,5 +29,5 @@ def _loops(reply: str) -> bool:
     """Whether its last words have come before, again and again."""
     tail = reply[-10 * _NEAR :]
     period = tail[tail.rfind(tail[-12:], 0, -1) + 12 :]
-    repeats = len(period.split()) > 1 and tail.endswith(period * _REPEATS)
+    repeats = any(map(str.isalpha, period)) and len(period) > 2 and tail.endswith(period * _REPEATS)
     return repeats or tail.count(tail[-_LONG_PHRASE:]) >= _REPEATS

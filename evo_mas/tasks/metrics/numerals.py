@@ -33,7 +33,8 @@ _MARKS = str.maketrans("\u2044\u066b\u066c", "/.,")  # the fraction slash, and t
 _MINUS_WORD = re.compile(r"\A\W{0,4}(?:negative|minus) (?=\d)", re.IGNORECASE)
 # Without a currency, "5m" is metres and "300 K" is kelvin.
 _SHORT = re.compile(
-    rf"({_CURRENCY} ?\d[\d.,]{{0,20}}) ?(k|mm?|mn|b)(?![\w/^])|(\d)(?-i:( ?k|[KMB]))(?![\w/^])", re.IGNORECASE
+    rf"((?:{_CURRENCY}|usd|eur|gbp) ?\d[\d.,]{{0,20}}) ?(k|mm?|b)(?![\w/^])|(\d)(?-i:( ?k|[KMB]))(?![\w/^])",
+    re.IGNORECASE,
 )
 _SHORT_SCALES = {"k": "thousand", "m": "million", "b": "billion"}
 _MARKED = re.compile(r"(?<![\d.,])\d++(?:[.,]\d++)++")

@@ -53,6 +53,7 @@ _REJECTED = re.compile(rf"{any_of('rejected')}|n't", re.IGNORECASE)
 _IS_REJECTED = re.compile(
     rf"(?: ?{any_of('is', 'option')} ?|(?![ .)])){any_of('rejected')}"
 )  # after a letter
+_IS_AFFIRMED = re.compile(f"{any_of('option')}?{any_of('affirmed')}")
 _TENTATIVE = re.compile(any_of("tentative"), re.IGNORECASE)
 _EXPLAINS = re.compile(rf"{_REJECTED.pattern}|\b(?:both|because|since)\b|\w\w\. [A-Z]", re.IGNORECASE)
 
@@ -161,7 +162,8 @@ def _heading(line: str, options: Options) -> str | None:
     """The letter that opens a line. In a script without spaces, one that runs on into words is discussed."""
     line = without_polite_ending(line)
     found = _LEADING.match(line)
-    return None if found and found[2] and line[found.end() :][:1].isalpha() else _leading(line, options)
+    rest = line[found.end() :] if found and found[2] else ""
+    return None if rest[:1].isalpha() and not _IS_AFFIRMED.match(rest) else _leading(line, options)
 
 
 def _concludes(reply: str, last: str, options: Options) -> bool:

@@ -6,7 +6,7 @@ import unicodedata
 from functools import lru_cache
 
 from evo_mas.tasks.metrics.endings import conclusive_part
-from evo_mas.tasks.metrics.languages import LETTER, any_of
+from evo_mas.tasks.metrics.languages import LETTER, UNSPACED, any_of
 from evo_mas.tasks.metrics.read_text import comparable
 from evo_mas.tasks.metrics.statements import (
     BOLD,
@@ -27,6 +27,15 @@ _NEGATION = re.compile(
     rf"{any_of('negation')}(?: ?{any_of('degree')}){{0,3}}(?:-|[ *\"'`]*)\Z", re.IGNORECASE
 )
 _NEGATED = re.compile(rf"[ *\"'`]{{0,3}}{any_of('negated')}", re.IGNORECASE)
+# "I don't think it is X" and "X is not it" may negate a label, or something else.
+_DOUBT_BEFORE = re.compile(
+    rf"(?!{any_of('not_negations')}){any_of('negation')}"
+    rf"(?:(?: (?!{any_of('because', 'but')})[\w']+){{0,4}} [*\"'`]*|[{UNSPACED}]{{1,4}})\Z",
+    re.IGNORECASE,
+)
+_DOUBT_AFTER = re.compile(
+    rf"[*\"'`]{{0,3}}(?: {any_of('is')}(?: \w+)? {any_of('negation')}| isn't)", re.IGNORECASE
+)
 _QUESTION = re.compile(rf"[^\n!{FULL_STOPS}]{{0,80}}\?")
 _LINE_OPENING = re.compile(r"[\s*_`\"'#>\[(-]*(?:\d{1,3}[.)] [*_`\"']*)?")
 _SET_APART = re.compile(rf"[*_`\"')\]]*(?:\s*$|[,:;!{FULL_STOPS}]|\s[-\u2014(]|\u2014| because\b)")
@@ -99,11 +108,7 @@ class LabelReader:
             return sign
         named, conclusive = self.mentioned(reply), conclusive_part(reply)
         # A last line such as "So the answer is neutral" gives another answer than any mentioned before.
-        if (
-            len(named) == 1
-            and not any(statements(ending))
-            and (conclusive == reply or self.mentioned(conclusive))
-        ):
+        if len(named) == 1 and not any(statements(ending)) and self.mentioned(conclusive, surely=True):
             return named.pop()
         # Otherwise a label counts only if it alone stands out.
         openings = [self._opening(line[:_LONGEST_LINE]) for line in reply.strip().splitlines()]
@@ -130,7 +135,7 @@ class LabelReader:
             return None
         return self.whole(first[0])
 
-    def mentioned(self, text: str) -> set[str]:
+    def mentioned(self, text: str, *, surely: bool = False) -> set[str]:
         """The labels that the text names, without negating them or asking about them."""
         spellings: set[str] = set()
         for found in self._mention.finditer(text):
@@ -139,6 +144,12 @@ class LabelReader:
                 _NEGATION.search(text, max(0, start - 32), start)
                 or _NEGATED.match(text, end)
                 or _QUESTION.match(text, end)
+                or (
+                    surely
+                    and (
+                        _DOUBT_BEFORE.search(text, max(0, start - 48), start) or _DOUBT_AFTER.match(text, end)
+                    )
+                )
             ):
                 spellings.add(found[0])
         return set(filter(None, map(self.whole, spellings)))

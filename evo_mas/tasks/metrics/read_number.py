@@ -23,7 +23,9 @@ _OR = rf",? ?{any_of('or')} ?"
 _HEDGE = re.compile(rf"{_OR}| ?(?:[,~\u3001-]|to) ?")
 _LIST_JOINT = re.compile(rf"{_OR}|, ?")
 # 2^10, 2:30 and 2.50.00 do not say 2 or 2.5.
-_UNEVALUATED = re.compile(r"\^[{(]?-?\d|[:.]?\d| ?(?:\\sqrt|\\pi\b|\u221a|\u03c0)| [-+*x\u00d7] \d")
+_UNEVALUATED = re.compile(
+    r"\^[{(]?-?\d|(?:[:.]|[eE][-+]?)?\d| ?(?:\\sqrt|\\pi\b|\u221a|\u03c0)| [-+*x\u00d7] \d"
+)
 _OPENING = re.compile(r"(?:[\W_]|about|approximately|exactly|roughly|\\approx|[A-Z]{3}\b)*")
 
 

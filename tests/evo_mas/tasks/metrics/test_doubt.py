@@ -5,6 +5,7 @@ import pytest
 
 from evo_mas import score
 from evo_mas.tasks.metrics.languages import LANGUAGES
+from evo_mas.tasks.metrics.units import other_unit
 
 QUESTION = "Which is a metal?\nA. neon\nB. iron\nC. wax\nD. salt water"
 SIGNS = ["(", "] >", "} ] >", ">"]
@@ -69,6 +70,7 @@ def test_the_question_settles_a_bare_number():
         "A错误，C也不对，所以选B。",
         "答えは（B）です。",
         "Bです。",
+        "B是正确答案。",
         "정답은 B입니다.",
         "Die Antwort auf die Frage ist Option B.",
         "La bonne réponse est la B.",
@@ -147,6 +149,9 @@ def test_texts(metric, reply, gold):
         ("I'm sorry to hear it. This is a refund request.", "refund", True),
         ('They write "I can\'t get my money", so it is a refund.', "refund", True),
         ("refund\n\nI cannot be certain, though.", "refund", True),
+        ("I don't think this is a refund.", "refund", False),
+        ("Refund is not the right label.", "refund", False),
+        ("It is not praise but a refund.", "refund", True),
         ("Is it a refund?", "refund", False),
         ("It reads like a refund and the", "refund", False),
         ("Perhaps a refund. Let me look at what the customer wrote once more before", "refund", False),
@@ -193,11 +198,18 @@ def test_no_number_is_read(reply):
         (r"9\text{ cm}^2", r"9\text{ cm}", 0),
         (r"9\text{ square inches}", r"9\text{ in}^2", 1),
         (r"9\text{ meters}", r"9\text{ m}", 1),
+        (r"3\pi\text{ cm}", r"3\pi\text{ m}", 0),
+        (r"8^\circ\text{C}", r"8\text{ degrees Fahrenheit}", 0),
         ("9", r"9\text{ m}", 1),
     ],
 )
 def test_maths(answer, gold, value):
     assert score("math", f"\\boxed{{{answer}}}", gold) == value
+
+
+def test_a_product_of_variables_is_no_other_unit():
+    assert not other_unit("Answer: 2 m g", "2mg")
+    assert other_unit("Answer: 2 kg", "2mg")
 
 
 def test_every_phrase_is_in_lower_case():
