@@ -10,12 +10,12 @@ from evo_mas.models.faults import Fault
 REASONING_CAP = 25_000  # the room that OpenAI advises
 HELPER_CAP = 8192  # a rewrite repeats the whole prompt
 _SMALLEST = 32
-_MARGIN = 2  # times the longest reply
 _GROWTH = 4
 _ENOUGH_REPLIES = 20
 _DECAY = 0.998  # so that one long reply is forgotten after a thousand others
-# For a prompt that is new. Repeats cost more than slack does, until calls begin to get lost.
-_LEAST, _LEAST_AFTER_LOSS = 256, 64
+# Repeats cost more than slack does, until calls begin to get lost.
+_MARGIN, _MARGIN_AFTER_LOSS = 2.0, 1.25  # times the longest reply
+_LEAST, _LEAST_AFTER_LOSS = 256, 64  # for a prompt that is new
 _MOST_PROMPTS = 4096
 
 
@@ -36,13 +36,13 @@ class ReplyLengths:
         self._by_prompt: dict[int, tuple[int, int]] = {}  # replies, and the longest of them
 
     def likely_enough(self, prompt: int | None) -> int:
-        cap = int(_MARGIN * self._longest)
+        margin, least = (_MARGIN_AFTER_LOSS, _LEAST_AFTER_LOSS) if self.lossy else (_MARGIN, _LEAST)
         if not self._tight or self._count < _ENOUGH_REPLIES:
-            return max(cap, DEFAULT_MAX_TOKENS)
+            return max(int(margin * self._longest), DEFAULT_MAX_TOKENS)
         count, longest = self._by_prompt.get(prompt, (0, 0)) if prompt else (0, 0)
         if count >= _ENOUGH_REPLIES:
-            return _MARGIN * longest + _SMALLEST
-        return max(cap, _MARGIN * longest, _LEAST_AFTER_LOSS if self.lossy else _LEAST)
+            return int(margin * longest) + _SMALLEST
+        return max(int(margin * max(self._longest, longest)), least)
 
     def record(self, prompt: int | None, tokens: int) -> None:
         self._count += 1
