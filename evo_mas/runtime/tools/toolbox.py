@@ -132,7 +132,7 @@ def _bind(source: Source, folder: Path, closing: ExitStack) -> list[Tool]:
         from evo_mas.runtime.tools.mcp_server import server_tools
     except ImportError:
         raise InputError('An MCP server needs the extra: pip install "evo-mas[mcp]"') from None
-    return server_tools(source.mcp, getattr(source, "env", ()), folder, closing)
+    return server_tools(source.mcp, source.env, folder, closing)
 
 
 def _on_the_wire(spec: ToolSpec) -> dict[str, Any]:

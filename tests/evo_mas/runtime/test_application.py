@@ -10,8 +10,9 @@ import openai
 import pytest
 
 import evo_mas
+from evo_mas.runtime.messages import as_template
 from tests.support.endpoint import Endpoint, completion
-from tests.support.parcels import parcel_task
+from tests.support.parcels import Parcels, parcel_task, respond, sort
 from tests.support.teams import command, labelled, route, served, tool_calls
 
 ROWS = [row | {"plan": f"plan {{{{text}}}} é {n % 3}"} for n, row in enumerate(labelled(24))]
@@ -187,3 +188,25 @@ def test_of_five_tools_the_selected_team_keeps_the_one_that_it_needs(seed, tmp_p
     }
     config = parcel_task(90, task=task, search={"mode": "coevolve", "seed": seed}, budget={"calls": 1500})
     assert evo_mas.run(config, tmp_path, transport=transport, report=False).selected.team.tools == ("ledger",)
+
+
+@pytest.mark.parametrize("mode", ["coevolve", "cepo"])
+def test_a_search_improves_a_template_and_keeps_its_placeholder(mode, tmp_path):
+    (tmp_path / "prompt.txt").write_text("Name the bin.\nParcel: {{text}}\nBin:")
+
+    def script(body):
+        text = "\n".join(message["content"] for message in body["messages"])
+        return respond(body) if "<current_prompt>" in text else sort(text, body["messages"][-1]["content"])
+
+    search = {
+        "mode": mode,
+        "generations": 3,
+        "max_agents": 1,
+        "without": ["retrieval", "no_call", "constrained_answers"],
+    }
+    config = parcel_task(task={"prompt": str(tmp_path / "prompt.txt")}, search=search, budget={"calls": 1500})
+    run = evo_mas.run(config, tmp_path / "run", transport=(service := Parcels(script)), report=False)
+    assert run.selected.accuracy > run.teams[run.record.baseline].accuracy
+    assert "{{text}}" in json.dumps(as_template(run.selected.team, run.record.interface))
+    asked = [text for text in map(json.dumps, service.requests) if "<current_prompt>" not in text]
+    assert not any("{{text}}" in text for text in asked)
