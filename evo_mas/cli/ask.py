@@ -25,6 +25,7 @@ def ask(
     data: Annotated[Path | None, typer.Option(help="Answer every row of this file instead.")] = None,
     out: Annotated[Path | None, typer.Option(help="Where those rows go: .csv, .tsv, .jsonl, .json.")] = None,
     column: Annotated[list[str] | None, typer.Option(help="The column of each input, in order.")] = None,
+    encoding: Annotated[str | None, typer.Option(help="Of the data file. Default: detected.")] = None,
     task: shared.Task = None,
     model: shared.Model = None,
     base_url: shared.BaseUrl = None,
@@ -36,7 +37,7 @@ def ask(
     """Have a team answer a question, or a file of them."""
     endpoints: Endpoints = {"task": task, **shared.bindings(model, base_url, api_key_env, concurrency, tool)}
     if data and out and text is None and not image:
-        _ask_rows(genome, data, out, column or [], endpoints, json)
+        _ask_rows(genome, data, out, column or [], encoding, endpoints, json)
     elif (text is not None or image) and not (data or out or column):
         _ask_one(genome, sys.stdin.read() if text == "-" else text or "", image or [], endpoints, json)
     else:
@@ -61,12 +62,20 @@ def _ask_one(genome: str, text: str, images: Sequence[str], endpoints: "Endpoint
 
 
 def _ask_rows(
-    genome: str, data: Path, out: Path, columns: Sequence[str], endpoints: "Endpoints", json: bool
+    genome: str,
+    data: Path,
+    out: Path,
+    columns: Sequence[str],
+    encoding: str | None,
+    endpoints: "Endpoints",
+    json: bool,
 ) -> None:
     from evo_mas.deploy.batch import ask_file
 
     with shared.working_through_rows(shared.RUN_AGAIN) as progress:
-        batch = ask_file(genome, data, out, columns=columns, progress=progress, **endpoints)
+        batch = ask_file(
+            genome, data, out, columns=columns, encoding=encoding, progress=progress, **endpoints
+        )
     for text in batch.notes:
         note(text)
     if json:

@@ -16,12 +16,13 @@ from evo_mas.files import located
 from evo_mas.models.call_store import CallStore
 from evo_mas.sync import run_sync
 from evo_mas.tables import column_names, table_bytes, table_format
-from evo_mas.tasks.columns import Record, lettered_columns, with_options
-from evo_mas.tasks.formats.grid import Layout
+from evo_mas.tasks.chats import turns_in
+from evo_mas.tasks.columns import lettered_columns, with_options
+from evo_mas.tasks.formats.layout import Layout
 from evo_mas.tasks.present import to_question
 from evo_mas.tasks.readers import Table, read_table
 from evo_mas.tasks.rows import Question
-from evo_mas.tasks.values import fold, look_up
+from evo_mas.tasks.values import Record, look_up
 from evo_mas.usage import Usage
 from genomes.interface import TaskInterface
 
@@ -42,20 +43,9 @@ class Batch:
         return asdict(self) | {"out": str(self.out)}
 
 
-def ask_file(
-    path: TeamSource,
-    data: str | Path,
-    out: str | Path,
-    *,
-    columns: Sequence[str] = (),
-    progress: RowProgress | None = None,
-    **endpoints: Unpack[Endpoints],
-) -> Batch:
-    """Answer every row of `data` into `out`, within the task's budget. Call it again to resume.
-
-    `columns` hold the team's inputs, in order, where they are not named as they were in the search.
-    """
-    return run_sync(aask_file(path, data, out, columns=columns, progress=progress, **endpoints))
+def ask_file(path: TeamSource, data: str | Path, out: str | Path, **options: Any) -> Batch:
+    """Takes the arguments of `aask_file`."""
+    return run_sync(aask_file(path, data, out, **options))
 
 
 async def aask_file(
@@ -64,13 +54,18 @@ async def aask_file(
     out: str | Path,
     *,
     columns: Sequence[str] = (),
+    encoding: str | None = None,
     progress: RowProgress | None = None,
     **endpoints: Unpack[Endpoints],
 ) -> Batch:
+    """Answer every row of `data` into `out`, within the task's budget. Call it again to resume.
+
+    `columns` hold the team's inputs, in order, where they are not named as they were in the search.
+    """
     deployment, out = Deployment(**endpoints), Path(out)
     team = deployment.team(path)
-    expected = frozenset(map(fold, columns or team.file.interface.fields))
-    table = read_table(Path(data), Layout(expected=expected))
+    layout = Layout(inputs=tuple(columns or team.file.interface.fields), encoding=encoding)
+    table = read_table(Path(data), layout)
     questions, problems = _questions(table, team.file.interface, columns)
     results: dict[int, tuple[Any, ...]] = {row: (None, None, None, why) for row, why in problems.items()}
 
@@ -111,6 +106,9 @@ def _questions(
     for row, record in enumerate(records):
         try:
             fields = {field: look_up(record, column) for field, column in inputs.items()}
+            if name := interface.history_field:
+                turns = look_up(record, inputs.get(name, name))
+                fields[name] = turns_in(turns) or turns  # a cell holds a conversation as JSON
             questions[row] = to_question(fields, interface, table.folder)
         except InputError as error:
             problems[row] = str(error)

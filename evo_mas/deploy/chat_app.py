@@ -86,12 +86,13 @@ class _Api:
         try:
             chat = parse_request(await self._body(request))
             name = self._known(chat.model or next(iter(self._teams)))
-            check_format(chat, self._teams[name].file.interface)
+            interface = self._teams[name].file.interface
+            check_format(chat, interface)
             if chat.stream:
                 await _while_connected(request, self._stream(chat, name, send))
             else:
                 answer = await _while_connected(request, self._answer(chat, self._teams[name]))
-                await JSONResponse(completion(chat, name, answer))(scope, receive, send)
+                await JSONResponse(completion(chat, name, interface, answer))(scope, receive, send)
         except ClientDisconnect:
             pass
         finally:
@@ -99,7 +100,8 @@ class _Api:
 
     async def _stream(self, chat: ChatRequest, name: str, send: Send) -> None:
         """The status waits for the first piece, so that a failure before it is an ordinary error."""
-        events, pieces = EventStream(chat, name), asyncio.Queue[str | None]()
+        events = EventStream(chat, name, self._teams[name].file.interface)
+        pieces: asyncio.Queue[str | None] = asyncio.Queue()
         on_text = None if chat.wants_json else pieces.put_nowait  # JSON is checked before it goes out
         answering = asyncio.create_task(self._answer(chat, self._teams[name], on_text))
         answering.add_done_callback(lambda _: pieces.put_nowait(None))
@@ -153,7 +155,7 @@ class _Api:
         last = chat.turns[-1]
         try:
             question = message_question(last.text, last.images, team.file.interface, folder=None)
-            question = with_history(question, chat.history)
+            question = with_history(question, chat.history(team.file.interface))
         except InputError as error:
             raise ApiError(400, str(error), param="messages") from None
         try:

@@ -10,6 +10,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from evo_mas.deploy.answer import Answer
 from evo_mas.models.call import Message
+from evo_mas.tasks.chats import history_of
+from genomes.interface import TaskInterface
 
 _FINISH_REASONS = {"truncated": "length", "refusal": "content_filter"}
 
@@ -38,14 +40,21 @@ class _Part(BaseModel):
 
 
 class _Turn(BaseModel):
-    role: Literal["system", "developer", "user", "assistant"]
+    role: Literal["system", "developer", "user", "assistant", "tool"]
     content: str | Annotated[list[_Part], Field(fail_fast=True)] | None = None
     refusal: str | None = None
+    name: str | None = None
+    tool_calls: Annotated[list[dict[str, Any]], Field(fail_fast=True)] | None = None
+    tool_call_id: str | None = None
+
+    @property
+    def instructs(self) -> bool:
+        return self.role in ("system", "developer")
 
     @property
     def text(self) -> str:
         if not isinstance(self.content, list):
-            return self.content or self.refusal or ""
+            return self.content or ""
         return "\n".join(part.text for part in self.content if part.type == "text")
 
     @property
@@ -83,19 +92,28 @@ class ChatRequest(BaseModel):
 
     @property
     def turns(self) -> list[_Turn]:
-        return [turn for turn in self.messages if turn.role in ("user", "assistant")]
+        return [turn for turn in self.messages if not turn.instructs]
 
-    @property
-    def history(self) -> list[Message]:
-        """Without turns whose content is null, as clients write one that only called tools."""
-        said = (turn for turn in self.turns[:-1] if turn.text or turn.content is not None)
-        return [{"role": turn.role, "content": turn.text} for turn in said]
+    def history(self, interface: TaskInterface) -> tuple[Message, ...]:
+        """The earlier turns as the search sends a row's, without what a model's service would refuse."""
+        answered = {turn.tool_call_id for turn in self.messages if turn.role == "tool"}
+        earlier, last = [], self.turns[-1]
+        for turn in self.messages:
+            if turn is last or (turn.instructs and not interface.row_instructions):
+                continue
+            calls = [call for call in turn.tool_calls or () if str(call.get("id")) in answered]
+            message = turn.model_dump(exclude_defaults=True) | {"tool_calls": calls}
+            if turn.content is None:
+                message["content"] = turn.refusal
+            if calls or message["content"] is not None:
+                earlier.append(message)
+        return history_of(earlier)
 
-    @property
-    def ignored(self) -> list[str]:
+    def ignored(self, interface: TaskInterface) -> list[str]:
         """What the client sent that would have made the team differ from the one measured."""
-        instructions = ["system messages"] if len(self.turns) < len(self.messages) else []
-        return instructions + [key for key, value in (self.model_extra or {}).items() if value is not None]
+        dropped = len(self.turns) < len(self.messages) and not interface.row_instructions
+        extra = [key for key, value in (self.model_extra or {}).items() if value is not None]
+        return ["system messages"] * dropped + extra
 
 
 def parse_request(body: bytes) -> ChatRequest:
@@ -107,25 +125,27 @@ def parse_request(body: bytes) -> ChatRequest:
         raise ApiError(400, f"{param or 'body'}: {mistake['msg']}", param=param) from None
     for param in ("tools", "functions"):
         if (request.model_extra or {}).get(param):
-            raise ApiError(400, "a team cannot call tools", "unsupported_parameter", param)
-    if not request.turns or request.turns[-1].role != "user":
+            raise ApiError(400, "a team cannot call a client's tools", "unsupported_parameter", param)
+    last = next(reversed(request.turns), None)
+    if last is None or last.role != "user":
         raise ApiError(400, "the conversation must end with a user message", param="messages")
-    if any(turn.images for turn in request.turns[:-1]):
+    if any(turn.images for turn in request.messages if turn is not last):
         raise ApiError(400, "only the last message can hold images", param="messages")
     return request
 
 
-def completion(request: ChatRequest, model: str, answer: Answer) -> dict[str, Any]:
+def completion(request: ChatRequest, model: str, interface: TaskInterface, answer: Answer) -> dict[str, Any]:
     message = {"role": "assistant", "content": _content(request, answer), "refusal": None}
     choice = {"index": 0, "message": message, "logprobs": None, "finish_reason": _finish_reason(answer)}
-    whole = {"choices": [choice], "usage": _usage(answer), "evo_mas": _details(request, answer)}
+    whole = {"choices": [choice], "usage": _usage(answer), "evo_mas": _details(request, interface, answer)}
     return _head("chat.completion", model) | whole
 
 
 class EventStream:
     """One reply as server-sent events."""
 
-    def __init__(self, request: ChatRequest, model: str) -> None:
+    def __init__(self, request: ChatRequest, model: str, interface: TaskInterface) -> None:
+        self._interface = interface
         self._request, self._head = request, _head("chat.completion.chunk", model)
         self._counts = bool(request.stream_options and request.stream_options.include_usage)
         self._sent: list[str] = []
@@ -142,7 +162,9 @@ class EventStream:
     def end(self, answer: Answer) -> bytes:
         """With the whole reply, unless it has come in pieces."""
         events = b"" if self._sent else self.text(_content(self._request, answer))
-        events += self._delta({}, _finish_reason(answer), evo_mas=_details(self._request, answer))
+        events += self._delta(
+            {}, _finish_reason(answer), evo_mas=_details(self._request, self._interface, answer)
+        )
         if self._counts:
             events += _event(self._head | {"choices": [], "usage": _usage(answer)})
         return events + b"data: [DONE]\n\n"
@@ -182,5 +204,5 @@ def _usage(answer: Answer) -> dict[str, int]:
     }
 
 
-def _details(request: ChatRequest, answer: Answer) -> dict[str, Any]:
-    return {"answer": answer.answer, "failure": answer.trace.failure, "ignored": request.ignored}
+def _details(request: ChatRequest, interface: TaskInterface, answer: Answer) -> dict[str, Any]:
+    return {"answer": answer.answer, "failure": answer.trace.failure, "ignored": request.ignored(interface)}

@@ -58,6 +58,12 @@ def message_question(
         if len(interface.fields) > 1:
             raise InputError(f"beside images, the text is a JSON object of {', '.join(interface.fields)}")
         record = dict.fromkeys(interface.fields, text)
+    if folder is None:  # a server's client gives its earlier turns as messages, where they are checked
+        record = {
+            name: value
+            for name, value in record.items()
+            if name != interface.history_field or name in interface.fields
+        }
     attached = {name: [] if place else list(images) for place, name in enumerate(interface.image_fields)}
     return to_question(attached | record, interface, folder)
 

@@ -7,7 +7,17 @@ from importlib.metadata import requires
 from evo_mas.config.models import LOCAL_PREFIX
 from genomes.file import GenomeFile
 
-ANSWERING = ("aiohttp", "filelock", "httpx2", "jsonschema", "openai", "orjson", "pydantic", "referencing")
+ANSWERING = (
+    "aiohttp",
+    "chardet",
+    "filelock",
+    "httpx2",
+    "jsonschema",
+    "openai",
+    "orjson",
+    "pydantic",
+    "referencing",
+)
 
 
 def requirements(files: Iterable[GenomeFile]) -> bytes:

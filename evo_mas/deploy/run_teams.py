@@ -51,12 +51,13 @@ def _measured(run: Run, team: TeamRecord) -> Measured:
     dev = Figures(
         accuracy=team.accuracy, tokens=team.tokens, usd=team.usd, rows=team.rows, seconds=team.seconds
     )
-    audit = run.audit
+    audit, objective = run.audit, run.record.settings.get("task", {}).get("objective", "accuracy")
     found = next((f for f in (audit.baseline, *audit.finalists) if f.id == team.id), None) if audit else None
     if not audit or not found:
-        return Measured(dev=dev)
+        return Measured(objective=objective, dev=dev)
     figures = found.model_dump(include={"accuracy", "tokens", "usd", "interval"})
     return Measured(
+        objective=objective,
         dev=dev,
         audit=Figures(**figures, rows=len(audit.row_ids)),
         verdict=None if found is audit.baseline else found.verdict,

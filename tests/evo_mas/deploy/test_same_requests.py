@@ -114,3 +114,43 @@ def test_search_and_every_way_to_deploy_send_identical_requests(tmp_path, endpoi
         ways["ask"] = lambda: evo_mas_command("ask", path, text, *flags).stdout.strip()
     for way, answer in ways.items():
         assert (answer(), taken()) == (measured.answer, expected), way
+
+
+@pytest.mark.parametrize("shared", [True, False], ids=["one system message", "one for each row"])
+def test_a_chat_file_is_asked_as_it_was_searched(tmp_path, endpoint, shared):
+    call = {"id": "call-1", "type": "function", "function": {"name": "greet", "arguments": "{}"}}
+    used_a_tool = [
+        TURNS[0],
+        {"role": "assistant", "content": None, "tool_calls": [call]},
+        {"role": "tool", "content": "Zoe", "tool_call_id": "call-1"},
+        TURNS[1],
+    ]
+    chats = [
+        [
+            {"role": "system", "content": "Route it." if shared else f"You work for shop {number}."},
+            {"role": "user", "content": f"I am customer {number}."},
+            *used_a_tool,
+            {"role": "user", "content": row["text"]},
+            {"role": "assistant", "content": row["label"]},
+        ]
+        for number, row in enumerate(labelled(10))
+    ]
+    (data := tmp_path / "chats.jsonl").write_text("\n".join(json.dumps({"messages": chat}) for chat in chats))
+    task = {
+        "task": {"description": "Route.", "data": str(data), "metric": "label"},
+        "model": {"name": "small", "base_url": endpoint.url, "max_tokens": 40},
+        "search": {"generations": 0, "without": ["constrained_answers"]},
+    }
+    run = evo_mas.run(task, tmp_path / "run", report=False)
+    export, measured = evo_mas.export(run, tmp_path / "export").folder, run.rows("baseline", "dev")[0]
+    chat = next(chat for chat in chats if chat[-2]["content"] in measured.input)
+    searched = [body["messages"] for body in endpoint.bodies]
+    endpoint.requests.clear()
+
+    data.write_text(json.dumps({"messages": chat[:-1]}))
+    evo_mas.ask_file(export / "baseline.json", data, tmp_path / "out.jsonl")
+    evo_mas.ask(export / "baseline.json", {"messages": chat[:-1]})
+    asyncio.run(through_server(export, chat[:-1]))
+    sent = [body["messages"] for body in endpoint.bodies]
+    assert sent == [sent[0]] * 3 and sent[0] in searched
+    assert sent[0] == chat[:-1] if shared else sent[0][1:] == chat[:-1]
