@@ -27,9 +27,9 @@ _NAME = re.compile(r"data/\w[\w.-]*")
 def set_apart(file: File, bulk: dict[str, bytes]) -> File:
     """The file without its bulk, which goes into `bulk` by name."""
     rows = file.provenance.rows
-    names = {"rows": (), "rows_file": f"data/rows-{content_id(rows)}.txt"}
-    if str(names["rows_file"]) not in bulk:
-        bulk[str(names["rows_file"])] = "".join(f"{row}\n" for row in rows).encode()
+    name = f"data/rows-{content_id(rows)}.txt"
+    bulk[name] = "".join(f"{row}\n" for row in rows).encode()
+    names = {"rows": (), "rows_file": name}
     if isinstance(file, GenomeFile) and file.pool is not None:
         names["pool_file"] = name = _pool_name(file.pool)
         if name not in bulk:
@@ -46,7 +46,7 @@ class BulkReader:
         self._pools: dict[str, Pool] = {}
 
     def with_rows(self, file: File) -> File:
-        name = file.provenance.rows_file
+        name: str = file.provenance.rows_file
         if not self._exists(name):
             return file
         if name not in self._rows:

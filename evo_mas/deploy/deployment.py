@@ -136,12 +136,11 @@ class Deployment:
     def _tools(self) -> Toolbox:
         """Only a team that calls tools has the user's code loaded, or a server started."""
         if self._toolbox is None:
-            if given := self._bindings.get("tools"):
-                self._toolbox = Toolbox(validated(TaskSettings, {"data": "unused", "tools": given}).tools)
-            else:
-                self._toolbox = (
-                    Toolbox(self.config.task.tools, self.config.folder) if self.config else Toolbox(())
-                )
+            given = self._bindings.get("tools") or ()
+            named = validated(TaskSettings, {"data": "unused", "tools": given})  # checked as a task's are
+            task, folder = (self.config.task, self.config.folder) if self.config else (named, Path())
+            sources, folder = (named.tools, Path()) if given else (task.tools, folder)
+            self._toolbox = Toolbox(sources, folder, task.tool_timeout)
         return self._toolbox
 
     def _answer_class(self, file: GenomeFile) -> type[BaseModel] | None:

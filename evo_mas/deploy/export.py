@@ -8,12 +8,12 @@ from typing import Any
 
 from evo_mas.deploy.bulk import set_apart
 from evo_mas.deploy.choice import Choice
-from evo_mas.deploy.export_folder import ExportFolder
+from evo_mas.deploy.export_folder import MANIFEST, ExportFolder
 from evo_mas.deploy.prompt_file import PromptFile, json_bytes, render_prompt_file
 from evo_mas.deploy.requirements import requirements
 from evo_mas.deploy.run_teams import run_files, run_parts
-from evo_mas.deploy.teams import CHOSEN, RECOMMENDED, TeamFile, team_id
-from evo_mas.deploy.views import views
+from evo_mas.deploy.teams import BASELINE, CHOSEN, RECOMMENDED, SELECTED, TeamFile, team_id
+from evo_mas.deploy.views import message_view, views
 from evo_mas.errors import InputError
 from evo_mas.store.run import Run, open_run
 from evo_mas.tables import csv_bytes
@@ -21,14 +21,14 @@ from genomes.document import json_schema
 from genomes.file import GenomeFile, render_genome_file
 from genomes.portable import private_entries
 
-# A review on GitHub then shows the teams to deploy, and folds the other files.
-_ATTRIBUTES = f"""\
-* linguist-generated
-*.csv -text
-/{RECOMMENDED}.json -linguist-generated
-/{CHOSEN}.json -linguist-generated
-/requirements.txt -linguist-generated
-"""
+# A review on GitHub then shows the teams to deploy, and folds their copies and the bulk.
+_FOLDED = (
+    *(f"{folder}/**" for folder in ("data", "diagrams", "messages", "schema")),
+    *(f"{name}.json" for name in (SELECTED, BASELINE, "[0-9a-f]" * 12)),
+    "front.csv",
+    MANIFEST,
+)
+_ATTRIBUTES = "".join(f"/{pattern} linguist-generated\n" for pattern in _FOLDED) + "/front.csv -text\n"
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,8 @@ def export(
     except OSError as error:
         raise InputError(f"cannot write the export to {out}: {error.strerror}") from None
     ids = list(dict.fromkeys(map(team_id, teams.values())))
-    return Export(Path(out), parts, ids, _notes(run, genomes), changed, own_system=not genomes)
+    notes = [*_notes(run, genomes), *_template_notes(teams)]
+    return Export(Path(out), parts, ids, notes, changed, own_system=not genomes)
 
 
 async def aexport(run: str | Path | Run, out: str | Path, **options: Any) -> Export:
@@ -119,3 +120,18 @@ def _notes(run: Run, files: list[GenomeFile]) -> list[str]:
         if private := private_entries(decoding.extra_body):
             notes.append(f"Left out of {name}'s extra_body: {', '.join(private)}. Supply them with --task.")
     return notes
+
+
+def _template_notes(teams: Mapping[str, TeamFile]) -> list[str]:
+    """A user who brought a template expects one back."""
+    start, best = teams[BASELINE], teams[RECOMMENDED]
+    if not (
+        isinstance(start, GenomeFile) and isinstance(best, GenomeFile) and start.genome.agents[0].template
+    ):
+        return []
+    if view := message_view(RECOMMENDED, best):
+        return [f"{next(iter(view))} is ready to paste in place of your prompt."]
+    return [
+        "No single template says what the recommended team does, so run it with evo_mas.load or serve. "
+        "Teams that can be pasted back are in messages/."
+    ]

@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 
 
 def views(name: str, file: GenomeFile) -> dict[str, bytes]:
-    return {_DIAGRAM.format(name): mermaid(file.genome).encode(), **_messages(name, file)}
+    return {_DIAGRAM.format(name): mermaid(file.genome).encode(), **message_view(name, file)}
 
 
 def refresh_views(path: Path, file: GenomeFile) -> None:
@@ -23,7 +23,7 @@ def refresh_views(path: Path, file: GenomeFile) -> None:
     if not (folder.is_export and (path.parent / _DIAGRAM.format(name)).exists()):
         return
     wanted: dict[str, bytes | None] = dict.fromkeys([_MESSAGES.format(name), _TEXT.format(name)])
-    wanted |= _messages(name, file)
+    wanted |= message_view(name, file)
     stale = {view: content for view, content in wanted.items() if folder.read(view) != content}
     if stale or not folder.wrote(path.name):
         diagram = mermaid(file.genome).encode()
@@ -41,10 +41,10 @@ def refresh_views(path: Path, file: GenomeFile) -> None:
             log.warning("%s was %s to match %s.", path.parent / view, done, path)
 
 
-def _messages(name: str, file: GenomeFile) -> dict[str, bytes]:
+def message_view(name: str, file: GenomeFile) -> dict[str, bytes]:
     """Only for a team that fixed messages reproduce."""
     genome, agent = file.genome, file.genome.agents[0]
-    if len(genome.agents) > 1 or agent.retrieve or agent.lessons_shown:
+    if len(genome.agents) > 1 or agent.retrieve or agent.lessons_shown or not agent.lists_labels:
         return {}
     template = as_template(genome, file.interface) if agent.template else opening(genome, 0, file.interface)
     if isinstance(template, str):

@@ -153,4 +153,6 @@ def test_a_chat_file_is_asked_as_it_was_searched(tmp_path, endpoint, shared):
     asyncio.run(through_server(export, chat[:-1]))
     sent = [body["messages"] for body in endpoint.bodies]
     assert sent == [sent[0]] * 3 and sent[0] in searched
-    assert sent[0] == chat[:-1] if shared else sent[0][1:] == chat[:-1]
+    assert sent[0][1:] == chat[1:-1] and chat[0]["content"] in sent[0][0]["content"]
+    if shared:
+        assert json.loads((export / "messages/baseline.json").read_text()) == sent[0][:1] == chat[:1]
