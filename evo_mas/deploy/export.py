@@ -130,7 +130,7 @@ def _template_notes(teams: Mapping[str, TeamFile]) -> list[str]:
     ):
         return []
     if view := message_view(RECOMMENDED, best):
-        return [f"{next(iter(view))} is ready to paste in place of your prompt."]
+        return [f"Paste {' or '.join(view)} in place of your prompt."]
     return [
         "No single template says what the recommended team does, so run it with evo_mas.load or serve. "
         "Teams that can be pasted back are in messages/."

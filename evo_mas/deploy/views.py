@@ -46,7 +46,8 @@ def message_view(name: str, file: GenomeFile) -> dict[str, bytes]:
     genome, agent = file.genome, file.genome.agents[0]
     if len(genome.agents) > 1 or agent.retrieve or agent.lessons_shown or not agent.lists_labels:
         return {}
-    template = as_template(genome, file.interface) if agent.template else opening(genome, 0, file.interface)
-    if isinstance(template, str):
-        return {_TEXT.format(name): f"{template}\n".encode(errors="replace")}
-    return {} if template is None else {_MESSAGES.format(name): json_bytes(template)}
+    template = as_template(genome, file.interface)
+    if agent.template and template is None:
+        return {}
+    text = {_TEXT.format(name): f"{template}\n".encode(errors="replace")} if isinstance(template, str) else {}
+    return text | {_MESSAGES.format(name): json_bytes(opening(genome, 0, file.interface))}
