@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from evo_mas.report.changes import Change, changes
 from evo_mas.report.tallies import ancestry
-from evo_mas.report.wording import audited, headed_by
+from evo_mas.report.wording import headed_by
 from evo_mas.store import rows
 from evo_mas.store.records import LessonRecord, TeamRecord
 from evo_mas.store.run import Run
@@ -41,18 +41,13 @@ class Confusion:
 
 
 def compare(run: Run) -> Comparison | None:
-    """The recommended team or, where that is the baseline, the one that the search chose."""
-    baseline = run.teams.get(run.record.baseline)
-    heads = (run.recommended, run.selected) if run.audit else (headed_by(run),)
-    team = next((head for head in heads if head and head is not baseline), baseline if run.audit else None)
-    if not baseline or not team:
+    """Of the team that the verdict is about, or of the leader so far."""
+    audit, baseline = run.audit, run.teams.get(run.record.baseline)
+    team = run.teams[audit.subject.id] if audit else headed_by(run)
+    if not baseline or not team or (team is baseline and not audit):
         return None
-    results = audited(run)
-    scores = {"dev": (baseline.scores, team.scores)}
-    if team.id in results:
-        scores = {
-            "audit": (getattr(results[baseline.id], "scores", []), getattr(results[team.id], "scores", []))
-        } | scores
+    scores = {"audit": (audit.baseline.scores, audit.subject.scores)} if audit else {}
+    scores["dev"] = baseline.scores, team.scores
     moved = {
         split: _moved(before, after)
         for split, (before, after) in scores.items()

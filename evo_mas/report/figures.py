@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from evo_mas.phrases import count, per_thousand, points
 from evo_mas.report.standings import Terms
-from evo_mas.report.wording import audited
+from evo_mas.report.wording import standing
 from evo_mas.store.records import TeamRecord
 from evo_mas.store.run import Run
+from evo_mas.tasks.metrics.objective import FloorCheck
 
 
 class Figure(NamedTuple):
@@ -22,11 +23,14 @@ def span(interval: tuple[float, float]) -> str:
 
 def team_figures(run: Run, team: TeamRecord, interval: tuple[float, float] | None = None) -> list[Figure]:
     objective, figures = Terms.of(run).objective, []
-    if result := audited(run).get(team.id):
+    result = run.audit.teams.get(team.id) if run.audit else None
+    if run.audit and result:
         note = span(result.interval)
         if team.id != run.record.baseline:
-            note += f"; {points(result.difference)} points, {result.verdict}"
+            note += f"; {points(result.difference)} points, {standing(run.audit, result)}"
         figures.append(Figure(f"Audit {objective}", f"{result.accuracy:.1%}", note))
+        figures += [Figure(f"Audit {name}", f"{mean:,.3f}") for name, mean in result.metrics.items()]
+        figures += [_floor(check) for check in result.floors]
     notes = [
         span(interval) if interval else "",
         count(team.rows, "row") + " over two samples" * team.rescored,
@@ -44,3 +48,10 @@ def team_figures(run: Run, team: TeamRecord, interval: tuple[float, float] | Non
     for label, written, usual, high in costs:
         figures.append(Figure(label, written(usual), f"95th percentile {written(high)}" if high else ""))
     return figures
+
+
+def _floor(check: FloorCheck) -> Figure:
+    label, floor = f"Audit {check.measure}", f"the floor of {100 * check.floor:g}%"
+    if check.value is None:
+        return Figure(label, "unknown", f"no row measures {floor}")
+    return Figure(label, f"{check.value:.1%}", f"{'holds' if check.held else 'misses'} {floor}")

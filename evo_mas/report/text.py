@@ -18,12 +18,14 @@ from evo_mas.report.wording import (
     effort,
     listed_teams,
     marks,
+    standing,
     step,
     troubles,
     verdict_sentences,
     warnings,
 )
 from evo_mas.spelling import suggest
+from evo_mas.store.audit import AuditRecord
 from evo_mas.store.records import TeamRecord
 from evo_mas.store.run import Run
 
@@ -46,7 +48,7 @@ def run_lines(run: Run) -> Iterator[str]:
     yield from (f"  {sentence}" for sentence in evidence)
     if run.audit and run.audit.finalists:
         yield f"\nThe audit, on {count(len(run.audit.row_ids), 'held-out row')}:"
-        yield from aligned(_audit_columns(run))
+        yield from aligned(_audit_columns(run, run.audit))
     if teams := listed_teams(run):
         yield f"\nThe {'front' if run.audit else 'leaders so far'}, on {dev_rows(teams)}:"
         yield from aligned(standing_columns(run))
@@ -96,7 +98,7 @@ def standing_columns(run: Run) -> list[Column]:
     return [*team_columns(teams, Terms.of(run)), Column("", notes)]
 
 
-def _audit_columns(run: Run) -> list[Column]:
+def _audit_columns(run: Run, audit: AuditRecord) -> list[Column]:
     results, terms, baseline = list(audited(run).values()), Terms.of(run), run.record.baseline
     columns = [
         Column("team", [team.id for team in results]),
@@ -107,11 +109,7 @@ def _audit_columns(run: Run) -> list[Column]:
     ]
     if terms.by_money or any(team.usd for team in results):
         columns.append(Column("per 1,000", [per_thousand(team.usd) for team in results], True))
-    verdicts = [
-        ("baseline" if team.id == baseline else team.verdict)
-        + ", recommended" * (team.id == run.record.recommended)
-        for team in results
-    ]
+    verdicts = [standing(audit, team) + ", recommended" * (team.id == audit.recommended) for team in results]
     return [*columns, Column("verdict", verdicts)]
 
 

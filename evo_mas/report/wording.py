@@ -3,7 +3,7 @@
 from evo_mas.audit.wording import audit_sentences
 from evo_mas.diagnosis.wording import diagnosis_sentences
 from evo_mas.phrases import count
-from evo_mas.store.audit import FinalistAudit
+from evo_mas.store.audit import AuditRecord, FinalistAudit
 from evo_mas.store.records import TeamRecord
 from evo_mas.store.run import Run
 
@@ -80,6 +80,12 @@ def audited(run: Run) -> dict[str, FinalistAudit]:
         return {}
     baseline = run.audit.baseline
     return {team.id: team for team in run.audit.finalists if team.id != baseline.id} | {baseline.id: baseline}
+
+
+def standing(audit: AuditRecord, team: FinalistAudit) -> str:
+    if team.id == audit.baseline.id:
+        return "baseline"
+    return "start team" if team.id in audit.deployed else team.verdict
 
 
 def troubles(team: TeamRecord) -> str:

@@ -146,9 +146,8 @@ class Tracker:
         tags = {"status": run.status, "reason": clipped(run.record.reason, LONGEST_VALUE)}
         if audit := run.audit:
             tags |= {"verdict": audit.verdict, "recommended": audit.recommended}
-            results = {team.id: team for team in (audit.baseline, *audit.finalists)}
             for part in ("recommended", "baseline"):
-                if result := results.get(getattr(run.record, part)):
+                if result := audit.teams.get(getattr(run.record, part)):
                     figures |= {
                         f"{part}.{name}": getattr(result, name) for name in ("accuracy", "tokens", "usd")
                     }

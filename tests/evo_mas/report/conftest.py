@@ -1,5 +1,6 @@
 import os
 import shutil
+from dataclasses import replace
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -7,7 +8,9 @@ from playwright.sync_api import sync_playwright
 import evo_mas
 from evo_mas.database import open_database
 from evo_mas.store.run_store import RunStore
-from tests.support.runs import Trial
+from experiments.simulator.service import Simulator
+from experiments.simulator.task import write_task
+from tests.support.runs import WORLD, Trial
 
 WIDTHS = {"wide": 1280, "narrow": 360}
 
@@ -16,9 +19,13 @@ WIDTHS = {"wide": 1280, "narrow": 360}
 def trial(tmp_path_factory):
     """A finished co-evolution run, with a diagnosis before it."""
     trial = Trial(tmp_path_factory.mktemp("coevolve"), "coevolve")
-    trial.configure(search={"generations": 4}, split={"train": 40, "dev": 30, "audit": 60})
+    # So few and so common house rules that any search finds a clear gain.
+    world = replace(WORLD, base=3.0, ignorance=6.0, house_rules=2, house_share=0.8)
+    split = {"train": 40, "dev": 30, "audit": 60}
+    write_task(world, trial.folder, split=split, search={"generations": 3, "max_agents": 3})
+    trial.service = Simulator(world, fresh=False)
     evo_mas.diagnose(trial.task, trial.out, transport=trial.service)
-    trial.run(report=True)
+    assert trial.run(report=True).audit.verdict == "better"
     return trial
 
 

@@ -1,5 +1,7 @@
 """What the page says of why a team wins, and of what it is made of."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -23,6 +25,22 @@ def test_rows_fixed_and_broken_are_those_of_the_stored_results(visit, run):
     assert fixed and hidden_or_clipped(page) == []
 
 
+def test_the_table_by_class_and_the_confusions_are_the_audits(visit, run, rewritten):
+    result, page = run.audit.subject, visit(run.folder / "report.html")
+    for line in result.classes:
+        row = page.locator("#classes tr", has_text=line.label).locator("td")
+        expect(row).to_contain_text([str(line.support), *(f"{x:.1%}" for x in (line.precision, line.recall))])
+    right = sum(int(text or 0) for text in page.locator(".matrix td.right").all_text_contents())
+    fixed, broken = map(int, re.findall(r"\d+", page.locator("#moved .facts b").first.inner_text()))
+    assert right == sum(result.scores) == sum(run.audit.baseline.scores) + fixed - broken
+    many = {f"{MARKUP} {n}": {f"{MARKUP} {n}": 99, "": n} for n in range(1, 30)}
+    audit = run.audit.model_copy(update={"finalists": [result.model_copy(update={"confusion": many})]})
+    page = visit(write_report(rewritten(audit)))
+    expect(page.locator("#confusion tr").nth(1).locator("td")).to_have_text(
+        [f"{MARKUP} 29", "no answer", "29"]
+    )
+
+
 def test_lessons_have_their_evidence_and_origin_and_suspects_are_listed(visit, run, rewritten):
     lessons = (Lesson("From a start team."), Lesson(MARKUP))
     parent, _ = dear_child(run, Genome.build([Agent("Solver", lessons=lessons[1:])]))
@@ -35,7 +53,7 @@ def test_lessons_have_their_evidence_and_origin_and_suspects_are_listed(visit, r
     }
     kept = LessonRecord(id="kept", text=MARKUP, operator="writer", generation=2, status="kept", **evidence)
     dropped = kept.model_copy(update={"id": "dropped", "text": "Guess.", "status": "dropped"})
-    record.selected, record.recommended = team.id, run.record.baseline
+    record.status, record.recommended, record.leaders = "paused", "", [team.id]
     record.suspects = [Suspect(row="2", question=MARKUP, gold="billing", answer="refunds")]
     page = visit(write_report(rewritten(parent, team, record, kept, dropped)))
     held = page.locator("#lessons > .lesson")

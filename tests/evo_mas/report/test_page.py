@@ -112,7 +112,7 @@ def test_after_no_clear_gain_the_figures_are_the_baselines_and_a_next_step_follo
     page = visit(write_report(rewritten(audit, run.record.model_copy(update=kept))))
     expect(page.locator(".tile b").nth(0)).to_have_text(f"{audit.baseline.accuracy:.1%}")
     expect(page.locator(".tile b").nth(1)).to_have_text(f"{audit.baseline.tokens:,.0f}")
-    expect(page.locator("#next")).to_contain_text("Add labelled rows")
+    expect(page.locator("#next")).to_contain_text("then run again")
     expect(page.locator("#comparison .lead")).to_contain_text("did not confirm")
 
 

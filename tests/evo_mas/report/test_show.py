@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from evo_mas.tasks.metrics.objective import FloorCheck
 from genomes.genome import Agent, Genome, WorkedExample
 
 
@@ -31,6 +32,18 @@ def test_every_finalist_is_printed_with_prices_models_and_the_objective(command,
     assert all(team.id in audited for team in audit.finalists) and "$4.50  worse" in audited
     assert "$12.30" in front and next(iter(run.record.models)) in front
     assert "macro-F1" in audited and "macro-F1" in front and "accuracy" not in audited + front
+
+
+def test_a_missed_floor_qualifies_the_next_step_and_shows_with_the_team(command, run, rewritten):
+    missed = {
+        "floors": [FloorCheck("recall:billing", 0.9, 0.5, (0.3, 0.7), 10, False)],
+        "metrics": {"tone": 0.25},
+    }
+    subject, baseline = (team.model_copy(update=missed) for team in (run.audit.subject, run.audit.baseline))
+    folder = rewritten(run.audit.model_copy(update={"finalists": [subject], "baseline": baseline}))
+    assert "If you can do without the floor that it misses, deploy" in command("show", folder)[1]
+    out = command("show", folder, "recommended")[1]
+    assert "recall:billing: 50.0% (misses the floor of 90%)" in out and "tone: 0.250" in out
 
 
 def test_rows_are_written_and_only_audit_rows_count_as_a_look(command, run, rewritten, tmp_path):
