@@ -33,7 +33,7 @@ def ancestry(run: Run, team: str) -> list[TeamRecord]:
         if record and record.id not in found:
             found[record.id] = record
             waiting += record.parents
-    return sorted(found.values(), key=lambda record: record.generation)
+    return sorted(reversed(found.values()), key=lambda record: record.generation)
 
 
 def operator_tallies(run: Run) -> list[OperatorTally]:
