@@ -1,5 +1,6 @@
 """`evo-mas demo`."""
 
+import shlex
 import shutil
 from pathlib import Path
 from typing import Annotated
@@ -28,5 +29,5 @@ def demo(
             shutil.copyfile(BUNDLED / name, out / name)
     note(f"Routing hotel guests' messages with a small local model. The task is {out / 'task.toml'}.")
     run(out / "task.toml", out / "run", as_json=as_json)
-    note(f"\nTry the team:\n  evo-mas export {out / 'run'} --out {out / 'teams'}")
-    note(f'  evo-mas ask {out / "teams" / "recommended.json"} "Can you get me a cab at seven?"')
+    question = shlex.join(["evo-mas", "ask", str(out / "run"), "Can you get me a cab at seven?"])
+    note(f"Or try the team at once:\n  {question}")

@@ -33,7 +33,8 @@ def ancestry(run: Run, team: str) -> list[TeamRecord]:
         if record and record.id not in found:
             found[record.id] = record
             waiting += record.parents
-    return sorted(reversed(found.values()), key=lambda record: record.generation)
+    parents_first = list(found.values())[::-1]
+    return sorted(parents_first, key=lambda record: record.generation)
 
 
 def operator_tallies(run: Run) -> list[OperatorTally]:

@@ -19,11 +19,13 @@ from evo_mas.store.run import Run, open_run
 ID_FILE = "mlflow-run-id"  # so that a resumed run goes on in the same MLflow run
 SECONDS_BETWEEN_UPDATES = 30.0
 LONGEST_VALUE = 500  # which every MLflow server takes
-# MLflow's own defaults report usage to its makers, and wait for minutes on a server that is down.
+# MLflow's own defaults report usage to its makers, wait for minutes on a server that is down,
+# and print to stdout, which holds only our result.
 _DEFAULTS = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
 }
 
 _log = logging.getLogger(__name__)
