@@ -75,12 +75,12 @@ def hand_built(world: World) -> Iterator[tuple[str, Genome]]:
         knowledge |= {"the nearest rule": {"lessons_shown": 1}, "all rules": {}}
     for name, (known, genes) in product(("bare", "plain", "terse", "steps"), knowledge.items()):
         yield f"{name}, {known}", Genome.build([agent(name, **genes)])
+    sure = agent("plain", constrained=True)
     for below in (0.6, 0.9):
         yield (
             f"nearest rows, then a model below {below}",
             _chain(nearest, agent("terse", condition=Condition(below, False))),
         )
-        sure = agent("plain", constrained=True)
         yield (
             f"constrained, then a checker below {below}",
             _chain(sure, agent("checker", condition=Condition(below))),
@@ -89,6 +89,14 @@ def hand_built(world: World) -> Iterator[tuple[str, Genome]]:
         checkers = [agent("stepping checker")] * (length - 1)
         yield f"chain of {length}", _chain(agent("terse"), *checkers)
         yield f"planned chain of {length}", _chain(agent("planner"), *checkers)
+    for length, below in product((3, 4), (0.7, 0.95)):
+        checker = agent("checker", constrained=True, condition=Condition(below))
+        yield f"constrained chain of {length} below {below}", _chain(sure, *[checker] * (length - 1))
+    for length in (3, 4):
+        yield (
+            f"constrained chain of {length}",
+            _chain(sure, *[agent("checker", constrained=True)] * (length - 1)),
+        )
     for count, name in ((2, "bare"), (2, "planner"), (3, "planner"), (4, "planner")):
         voters = _varied(agent(name), count)
         yield f"{count} {name} and a chair", _panel(voters, agent("chair"))

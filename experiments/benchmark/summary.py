@@ -1,8 +1,7 @@
-"""Means over seeds with intervals, and when a ladder of budgets reaches a target."""
+"""Means over seeds with intervals, and verdicts on targets."""
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
-from statistics import fmean, median_high
+from statistics import fmean
 from typing import Any, NamedTuple
 
 from scipy import stats
@@ -17,6 +16,11 @@ class Estimate(NamedTuple):
     def __format__(self, sign: str) -> str:
         return f"{self.mean:{sign}.3f} ± {self.margin:.3f}"
 
+    @property
+    def below_zero(self) -> bool:
+        """Beyond noise."""
+        return self.mean + self.margin < 0
+
 
 def estimate(values: Iterable[float]) -> Estimate:
     sample = list(values)
@@ -27,11 +31,6 @@ def figures(runs: Iterable[Mapping[str, Any]], measure: str) -> list[float]:
     return [run[measure] for run in runs]
 
 
-def curve(ladder: Iterable[Sequence[Mapping[str, Any]]], measure: str) -> list[tuple[float, Estimate]]:
-    """For each rung's runs, the tokens spent and the measure."""
-    return [(fmean(figures(runs, "spent")), estimate(figures(runs, measure))) for runs in ladder]
-
-
 def difference(ours: Sequence[float], theirs: Sequence[float]) -> Estimate:
     """Paired by seed, since a seed fixes the rows."""
     return estimate(a - b for a, b in zip(ours, theirs, strict=True))
@@ -40,16 +39,8 @@ def difference(ours: Sequence[float], theirs: Sequence[float]) -> Estimate:
 def verdict(gap: Estimate) -> str:
     if gap.mean >= -TOLERANCE:
         return "met"
-    return "missed" if gap.mean + gap.margin < 0 else "missed, within noise"
+    return "missed" if gap.below_zero else "missed, within noise"
 
 
-def reach(ladder: Mapping[float, Sequence[float]], target: float) -> tuple[float, int]:
-    """The median seed's lowest rung at the target (infinite if none), and how many seeds have none."""
-    firsts = [
-        min(
-            (rung for rung, value in zip(ladder, seed, strict=True) if value >= target - TOLERANCE),
-            default=math.inf,
-        )
-        for seed in zip(*ladder.values(), strict=True)
-    ]
-    return median_high(firsts), firsts.count(math.inf)
+def short(tokens: int) -> str:
+    return f"{tokens / 1e6:g}M" if tokens >= 1e6 else f"{tokens / 1e3:g}k"

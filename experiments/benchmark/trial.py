@@ -93,3 +93,9 @@ def judge_run(run: Run, simulator: Simulator) -> Result:
 def run_product(world: World, seed: int, budget: int | None, concurrency: int = 0, **search: Any) -> Result:
     model = {"concurrency": concurrency} if concurrency else {}
     return judge_run(*search_world(world, seed, budget, search=search, model=model))
+
+
+def within_tokens(result: Result, limit: float) -> Team | None:
+    """The front's best team on dev among those within `limit`: the pick of a user with that ceiling."""
+    affordable = (team for team in result["front"] if team["tokens"] <= limit)
+    return max(affordable, key=lambda team: team["dev"], default=None)

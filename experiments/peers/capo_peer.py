@@ -42,7 +42,9 @@ class Predictor(BasePredictor):
         host, outcomes = self.llm.host, []
         for prompt, pairs in groupby(zip(prompts, xs, strict=True), key=lambda pair: pair[0]):
             outcomes += host.run(chain(agent("Solver", prompt)), (host.places[x] for _, x in pairs))
-        return self._extract_preds(outcomes), [f"{x}\n{o['reply']}" for x, o in zip(xs, outcomes, strict=True)]
+        return self._extract_preds(outcomes), [
+            f"{x}\n{o['reply']}" for x, o in zip(xs, outcomes, strict=True)
+        ]
 
     def _extract_preds(self, preds: list[Json]) -> list[str]:
         return [outcome["answer"] for outcome in preds]
@@ -57,7 +59,12 @@ def optimize(host: Host, shots: int) -> Json:
     random.seed(host.seed)
     np.random.seed(host.seed)  # noqa: NPY002  pandas draws the examples from it
     task = ClassificationTask(
-        pd.DataFrame(host.rows), host.description, "text", "label", eval_strategy="sequential_block", seed=host.seed
+        pd.DataFrame(host.rows),
+        host.description,
+        "text",
+        "label",
+        eval_strategy="sequential_block",
+        seed=host.seed,
     )
     model, prompts = Model(host), [f"{host.description} {opening}".strip() for opening in OPENINGS]
     optimizer = CAPO(Predictor(model), task, model, prompts, upper_shots=shots, callbacks=[WithinBudget()])

@@ -25,7 +25,9 @@ class HostAdapter(dspy.Adapter):
         super().__init__()
         self._host = host
 
-    def __call__(self, lm: Any, lm_kwargs: Json, signature: Any, demos: list[Any], inputs: Json) -> list[Json]:
+    def __call__(
+        self, lm: Any, lm_kwargs: Json, signature: Any, demos: list[Any], inputs: Json
+    ) -> list[Json]:
         if "label" in signature.output_fields:
             team, place = _team(signature, demos), self._host.places.get(inputs["text"])
             if place is None:  # a held-out row, which the host scores by itself
@@ -34,7 +36,11 @@ class HostAdapter(dspy.Adapter):
             return [{"label": self._host.run(team, [place], str(sample))[0]["answer"]}]
         fields = "\n\n".join(f"{name}:\n{value}" for name, value in inputs.items())
         if "module_advice" not in signature.output_fields:
-            return [dict.fromkeys(signature.output_fields, self._host.chat(fields, signature.instructions).strip())]
+            return [
+                dict.fromkeys(
+                    signature.output_fields, self._host.chat(fields, signature.instructions).strip()
+                )
+            ]
         advice = re.sub("</?advice>", "", self._host.chat(f"{fields}\n\n{ADVICE}", signature.instructions))
         return [{"discussion": "", "module_advice": {"solver": advice}}]
 
@@ -62,7 +68,12 @@ def mipro(host: Host, demos: int) -> Json:
     cycles = max(1, round((host.budget - 2 * len(host.dev)) / cycle))
     with _context(host):
         optimizer = dspy.MIPROv2(
-            _metric, auto=None, num_candidates=MIPRO_CANDIDATES, max_labeled_demos=demos, num_threads=1, seed=host.seed
+            _metric,
+            auto=None,
+            num_candidates=MIPRO_CANDIDATES,
+            max_labeled_demos=demos,
+            num_threads=1,
+            seed=host.seed,
         )
         train, dev = rows[: len(host.train)], rows[len(host.train) :]
         program = optimizer.compile(
@@ -96,9 +107,15 @@ class PlainAdapter(dspy.Adapter):
 
 def rate(host: Host, url: str, model: str, threads: int) -> tuple[float, float]:
     """Seconds and CPU seconds of an evaluation over HTTP, after a warm-up and with no cache."""
-    rows, lm = _examples(host), dspy.LM(f"openai/{model}", model_type="chat", api_base=url, api_key="-", cache=False)
+    rows, lm = (
+        _examples(host),
+        dspy.LM(f"openai/{model}", model_type="chat", api_base=url, api_key="-", cache=False),
+    )
     with dspy.context(lm=lm, adapter=PlainAdapter(), disable_history=True):
-        evaluate, program = dspy.Evaluate(devset=rows, metric=_metric, num_threads=threads), Program(host.description)
+        evaluate, program = (
+            dspy.Evaluate(devset=rows, metric=_metric, num_threads=threads),
+            Program(host.description),
+        )
         evaluate(program, devset=rows[:50])
         began, cpu = time.monotonic(), time.process_time()
         evaluate(program)

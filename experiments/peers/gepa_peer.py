@@ -22,8 +22,12 @@ class ChainAdapter:
         traces = list(zip(batch, outcomes, strict=True)) if capture_traces else None
         return gepa.EvaluationBatch([o["reply"] for o in outcomes], [o["score"] for o in outcomes], traces)
 
-    def make_reflective_dataset(self, candidate: Prompts, eval_batch: Any, components_to_update: list[str]) -> Any:
-        return {role: [self._record(role, *t) for t in eval_batch.trajectories] for role in components_to_update}
+    def make_reflective_dataset(
+        self, candidate: Prompts, eval_batch: Any, components_to_update: list[str]
+    ) -> Any:
+        return {
+            role: [self._record(role, *t) for t in eval_batch.trajectories] for role in components_to_update
+        }
 
     def _record(self, role: str, row: int, outcome: Json) -> dict[str, str]:
         judged, (read, wrote) = "right" if outcome["score"] else "wrong", outcome["steps"][role]
@@ -41,7 +45,10 @@ def optimize(host: Host, agents: int, minibatch: int, proposals: int, validation
     pair = {"Solver": f"{host.description} {STEPS}", "Verifier": f"{host.description} {CHECK}"}
     result = gepa.optimize(
         pair if agents == 2 else {"Solver": host.description},
-        trainset=[*host.train, *host.dev[validation:]],  # dev rows that validation does not use are not wasted
+        trainset=[
+            *host.train,
+            *host.dev[validation:],
+        ],  # dev rows that validation does not use are not wasted
         valset=list(host.dev[:validation]),
         adapter=ChainAdapter(host),
         reflection_lm=host.chat,

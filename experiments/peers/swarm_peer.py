@@ -77,7 +77,9 @@ def optimize(host: Host, vote: bool) -> Json:
     edges = EdgeWiseDistribution([*permutations(PROMPTS, 2), *((name, FINAL) for name in PROMPTS)])
     evaluator = Evaluator(host, vote)
     with contextlib.suppress(Spent):
-        optimize_edges(SimpleNamespace(connection_dist=edges, composite_graph=graph), evaluator, MOST_ITERATIONS)
+        optimize_edges(
+            SimpleNamespace(connection_dist=edges, composite_graph=graph), evaluator, MOST_ITERATIONS
+        )
     return evaluator.team(edges.realize(graph, threshold=0.5)[0])
 
 
