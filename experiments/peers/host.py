@@ -15,6 +15,9 @@ from experiments.peers.link import Json
 from genomes.genome import Agent, Genome, WorkedExample
 
 
+LONGEST_PROPOSAL = 1024  # tokens; a small model can ramble without end
+
+
 class Setup(NamedTuple):
     environment: str
     method: str
@@ -70,7 +73,7 @@ class Host:
         return {"reply": trace.reply, "answer": score.answer or "", "score": score.value, "steps": steps}
 
     async def _chat(self, messages: list[Json]) -> str:
-        return (await self._paid_once(Request("", messages, str(next(self._samples)), temperature=1.0))).text
+        return (await self._paid_once(Request("", messages, str(next(self._samples)), temperature=1.0, max_tokens=LONGEST_PROPOSAL))).text
 
     async def _paid_once(self, request: Request) -> Reply:
         key = json.dumps([request.messages, request.sample])

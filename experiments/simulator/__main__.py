@@ -1,8 +1,6 @@
 """Serve a simulated world until interrupted: python -m experiments.simulator --help."""
 
 import argparse
-import contextlib
-import threading
 from dataclasses import fields
 from pathlib import Path
 
@@ -37,11 +35,10 @@ def main() -> None:
         faults=Faults(**{fault.name: getattr(args, fault.name) for fault in fields(Faults)}),
         port=args.port,
     )
-    with server, contextlib.suppress(KeyboardInterrupt):
+    with server:
         if args.task:
             write_task(world, args.task, url=server.url, seed=args.seed)
-        print(server.url, flush=True)
-        threading.Event().wait()
+        server.announce_and_wait()
 
 
 if __name__ == "__main__":

@@ -1,18 +1,27 @@
-"""The simulated service over loopback HTTP, with latency, a concurrency cap and faults."""
+"""The simulated or replayed service over loopback HTTP, with latency, a concurrency cap and faults."""
 
 import asyncio
+import contextlib
 import random
 import threading
 import time
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Protocol, Self
 
 import orjson
 from aiohttp import web
 
-from experiments.simulator.service import Simulator
-from experiments.simulator.worlds import LARGE, SMALL
+from experiments.simulator.wire import Json
+
+
+class Service(Protocol):
+    models: Sequence[str]
+    calls: int
+    tokens: int
+
+    def complete(self, body: Json) -> Json: ...
 
 
 @dataclass(frozen=True)
@@ -35,7 +44,7 @@ class Server:
 
     def __init__(
         self,
-        simulator: Simulator,
+        simulator: Service,
         *,
         latency: float = 0.0,
         slots: int | None = None,
@@ -74,6 +83,12 @@ class Server:
         self._thread.join()
         self._loop.close()
 
+    def announce_and_wait(self) -> None:
+        """Print the address, and serve until interrupted."""
+        with contextlib.suppress(KeyboardInterrupt):
+            print(self.url, flush=True)
+            threading.Event().wait()
+
     async def _start(self) -> None:
         app = web.Application(client_max_size=2**26)
         app.router.add_post("/v1/chat/completions", self._chat)
@@ -85,7 +100,7 @@ class Server:
         self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}/v1"
 
     async def _models(self, _: web.Request) -> web.Response:
-        return _json({"object": "list", "data": [{"id": name, "object": "model"} for name in (LARGE, SMALL)]})
+        return _json({"object": "list", "data": [{"id": name, "object": "model"} for name in self.simulator.models]})
 
     async def _stats(self, _: web.Request) -> web.Response:
         billed = {"calls": self.simulator.calls, "tokens": self.simulator.tokens}

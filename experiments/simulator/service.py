@@ -13,7 +13,7 @@ from experiments.simulator.sentences import sentences
 from experiments.simulator.tickets import TICKET, Ticket, ticket
 from experiments.simulator.tools import order_record
 from experiments.simulator.wire import Json
-from experiments.simulator.worlds import World
+from experiments.simulator.worlds import LARGE, SMALL, World
 
 # The chance of calling a tool on offer.
 CALLS_NEEDED, CALLS_RECORD_ANYWAY, CALLS_OTHER = 0.9, 0.3, 0.15
@@ -26,6 +26,8 @@ class Simulator:
     With `fresh`, the nth repeat of a request draws the nth sample for it, whatever else was asked
     in between. Without, a reply is a pure function of the seed and the request.
     """
+
+    models = (LARGE, SMALL)
 
     def __init__(self, world: World, seed: int = 0, *, fresh: bool = True) -> None:
         self.world = world

@@ -17,14 +17,14 @@ from experiments.simulator.worlds import LARGE, SMALL, World
 
 SPLIT = {"train": 100, "dev": 100, "audit": 200}
 PRICES = {LARGE: {"input": 1.0, "output": 4.0}, SMALL: {"input": 0.2, "output": 0.8}}
-_NO_ENDPOINT = "http://127.0.0.1:9/v1"  # never contacted: a transport replaces HTTP
+NO_ENDPOINT = "http://127.0.0.1:9/v1"  # never contacted: a transport replaces HTTP
 
 
 def write_task(
     world: World,
     folder: Path,
     *,
-    url: str = _NO_ENDPOINT,
+    url: str = NO_ENDPOINT,
     split: dict[str, int] = SPLIT,
     seed: int = 0,
     mixed: bool = False,
