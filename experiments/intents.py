@@ -53,12 +53,12 @@ def task_rows(trials: list[Trial], methods: list[str]) -> list[list[str]]:
         held_out = [row.question.text() for row in first.task.audit]
         found["KNNFewShot"] = [first.peer(Setup("dspy", "knn", {"held_out": held_out}))]
 
-    def met(team: HeldOut | None) -> bool:
-        return bool(team and team["accuracy"] >= target.accuracy and team["tokens"] <= target.tokens)
+    def met(teams: list[HeldOut | None]) -> str:
+        hits = [t for t in teams if t and t["accuracy"] >= target.accuracy and t["tokens"] <= target.tokens]
+        return f"{len(hits)} of {len(teams)}"
 
     return [
-        [first.name, method, by_seed(teams, "accuracy", ".1%"), by_seed(teams, "tokens", ".0f")]
-        + [f"{sum(map(met, teams))} of {len(teams)}"]
+        [first.name, method, by_seed(teams, "accuracy", ".1%"), by_seed(teams, "tokens", ".0f"), met(teams)]
         for method, teams in found.items()
     ]
 

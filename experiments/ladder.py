@@ -40,11 +40,14 @@ def reference_table(bench: Bench, runs: Runs, slots: int, budgets: list[int]) ->
         for kind, world in bench.worlds.items():
             teams = bench.references(world)
             gaps[kind] = estimate(
-                run["accuracy"] - best_within(teams, run["tokens"])["accuracy"] for run in runs[kind, slots, budget]
+                run["accuracy"] - best_within(teams, run["tokens"])["accuracy"]
+                for run in runs[kind, slots, budget]
             )
         missed = [f"{kind} {gap.mean:+.3f}" for kind, gap in gaps.items() if gap.mean < -MOST_BEHIND[budget]]
         mean = fmean(gap.mean for gap in gaps.values())
-        rows.append([short(budget), f"{mean:+.3f}", f"{-MOST_BEHIND[budget]:+.2f}", ", ".join(missed) or "none"])
+        rows.append(
+            [short(budget), f"{mean:+.3f}", f"{-MOST_BEHIND[budget]:+.2f}", ", ".join(missed) or "none"]
+        )
     return table(["Budget", "Mean gap to hand-built", "Target", "Worlds that miss it"], rows)
 
 

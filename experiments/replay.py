@@ -20,20 +20,37 @@ def make_trial(path: Path, seed: int, tokens: int, results: Path) -> Trial:
     service = Replay(path)
     rows = [{name: record[name] for name in ("question", "answer")} for record in service.records]
     split = {name: int(share * len(rows)) for name, share in SHARES.items()}
-    task = {"description": DESCRIPTION, "data": rows, "input": "question", "answer": "answer", "metric": "number"}
+    task = {
+        "description": DESCRIPTION,
+        "data": rows,
+        "input": "question",
+        "answer": "answer",
+        "metric": "number",
+    }
     models = [
-        {"name": name, "base_url": NO_ENDPOINT, "prices": dict(zip(("input", "output"), PRICES[name], strict=True))}
+        {
+            "name": name,
+            "base_url": NO_ENDPOINT,
+            "prices": dict(zip(("input", "output"), PRICES[name], strict=True)),
+        }
         for name in sorted(service.models, key=PRICES.__getitem__, reverse=True)
     ]
     search = {"seed": seed, "cost": "usd"}
-    settings = {"task": task | {"split": split}, "model": models, "search": search, "budget": {"tokens": tokens}}
+    settings = {
+        "task": task | {"split": split},
+        "model": models,
+        "search": search,
+        "budget": {"tokens": tokens},
+    }
     return Trial(path.name.partition(".")[0], settings, results, service)
 
 
 def cascade() -> Genome:
     """The large model, only where two small ones disagree."""
     small = [Agent(name, DESCRIPTION, model=name) for name in SMALL_MODELS]
-    return Genome.build([*small, Agent("Large", DESCRIPTION, condition=Condition(reads=False))], [(0, 2), (1, 2)])
+    return Genome.build(
+        [*small, Agent("Large", DESCRIPTION, condition=Condition(reads=False))], [(0, 2), (1, 2)]
+    )
 
 
 def task_rows(trials: list[Trial]) -> list[list[str]]:

@@ -27,7 +27,7 @@ _KEY_CHARS = 20  # no question is shorter
 
 
 class Replay:
-    """A transport, like `Simulator`. The file has a `question`, its `answer` and `replies` by model on each line."""
+    """A transport, like `Simulator`. Each line has a `question`, its `answer` and `replies` by model."""
 
     def __init__(self, path: Path) -> None:
         with gzip.open(path, "rt", encoding="utf-8") as file:

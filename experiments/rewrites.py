@@ -21,12 +21,21 @@ def renamed_snips(data: Path) -> dict[str, Any]:
         rows = list(csv.DictReader(file))
     names = dict(zip(sorted({row["label"] for row in rows}), WORDS, strict=True))
     renamed = [row | {"label": names[row["label"]]} for row in rows]
-    return {"description": snips.description, "data": renamed, "metric": "label", "split": snips.split | {"audit": 150}}
+    return {
+        "description": snips.description,
+        "data": renamed,
+        "metric": "label",
+        "split": snips.split | {"audit": 150},
+    }
 
 
 def dates(data: Path) -> dict[str, Any]:
     """BIG-Bench Hard's date understanding: reasoning, where the other task is classification."""
-    return {"description": "Work out the date.", "data": str(data.resolve() / "bbh" / "date_understanding.json"), "split": {"train": 75, "dev": 75, "audit": 100}}
+    return {
+        "description": "Work out the date.",
+        "data": str(data.resolve() / "bbh" / "date_understanding.json"),
+        "split": {"train": 75, "dev": 75, "audit": 100},
+    }
 
 
 TASKS = {"renamed-snips": renamed_snips, "dates": dates}
@@ -40,7 +49,10 @@ def task_rows(trials: list[Trial], methods: list[str]) -> list[list[str]]:
         found[f"evo-mas: {', '.join(run['verdict'] for run in runs)}"] = [run["selected"] for run in runs]
     if "GEPA" in methods:
         # A grammar is what lets a small model give a label, but it leaves no room to work out a date.
-        peers = [trial.peer(gepa(1, 3, 1, 25), constrained=trial.task.interface.extractor == "label") for trial in trials]
+        peers = [
+            trial.peer(gepa(1, 3, 1, 25), constrained=trial.task.interface.extractor == "label")
+            for trial in trials
+        ]
         found[f"GEPA, up to {max(run['spent'] for run in peers):,} calls"] = peers
     return [
         [trials[0].name, method, by_seed(teams, "accuracy", ".1%"), by_seed(teams, "tokens", ".0f")]

@@ -35,7 +35,7 @@ class Bench:
     def ours(
         self, world: World, budget: int, trial: Callable[..., Any] = run_product, **settings: Any
     ) -> Callable[[int], Any]:
-        """`trial(world, seed, budget, **settings)` for a seed, computed once for this version of the product."""
+        """`trial(world, seed, budget, **settings)` for a seed, computed once for this product."""
         return partial(_ours, self.results / "evo-mas" / product_version(), trial, world, budget, settings)
 
     def references(self, world: World) -> list[Reference]:

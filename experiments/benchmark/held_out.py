@@ -134,7 +134,9 @@ def model_trials(args: argparse.Namespace, name: str, task: dict[str, Any], **se
     """One for each seed, from the options of `model_parser`."""
     split = {part: int(rows * args.scale) for part, rows in task["split"].items()}
     tables = {"task": task | {"split": split}, "model": {"name": args.model}, "budget": {"calls": args.calls}}
-    return [Trial(name, tables | {"search": search | {"seed": seed}}, args.results) for seed in range(args.seeds)]
+    return [
+        Trial(name, tables | {"search": search | {"seed": seed}}, args.results) for seed in range(args.seeds)
+    ]
 
 
 def best_on_dev(teams: Sequence[HeldOut], cost: str, limit: float) -> HeldOut | None:

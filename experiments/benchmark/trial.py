@@ -82,7 +82,9 @@ def search_world(world: World, seed: int, budget: int | None, **tables: Any) -> 
     }
     with tempfile.TemporaryDirectory() as scratch:
         config = write_task(world, Path(scratch), seed=seed, **tables)
-        return evo_mas.run(config, Path(scratch) / "run", transport=simulator, report=False, progress=False), simulator
+        return evo_mas.run(
+            config, Path(scratch) / "run", transport=simulator, report=False, progress=False
+        ), simulator
 
 
 def judge_run(run: Run, simulator: Simulator) -> Result:

@@ -57,7 +57,7 @@ class WithinBudget(BaseCallback):
 
 def optimize(host: Host, shots: int) -> Json:
     random.seed(host.seed)
-    np.random.seed(host.seed)  # noqa: NPY002  pandas draws the examples from it
+    np.random.seed(host.seed)
     task = ClassificationTask(
         pd.DataFrame(host.rows),
         host.description,

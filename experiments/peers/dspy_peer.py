@@ -105,8 +105,8 @@ class PlainAdapter(dspy.Adapter):
         return {"label": completion}
 
 
-def rate(host: Host, url: str, model: str, threads: int) -> tuple[float, float]:
-    """Seconds and CPU seconds of an evaluation over HTTP, after a warm-up and with no cache."""
+def seconds(host: Host, url: str, model: str, threads: int) -> float:
+    """How long an evaluation over HTTP takes, after a warm-up and with no cache."""
     rows, lm = (
         _examples(host),
         dspy.LM(f"openai/{model}", model_type="chat", api_base=url, api_key="-", cache=False),
@@ -117,9 +117,9 @@ def rate(host: Host, url: str, model: str, threads: int) -> tuple[float, float]:
             Program(host.description),
         )
         evaluate(program, devset=rows[:50])
-        began, cpu = time.monotonic(), time.process_time()
+        began = time.monotonic()
         evaluate(program)
-    return time.monotonic() - began, time.process_time() - cpu
+    return time.monotonic() - began
 
 
 def _context(host: Host) -> Any:
@@ -139,4 +139,4 @@ def _team(signature: Any, demos: list[Any]) -> Json:
 
 
 if __name__ == "__main__":
-    serve(simba, mipro, knn, rate)
+    serve(simba, mipro, knn, seconds)

@@ -100,7 +100,9 @@ class Server:
         self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}/v1"
 
     async def _models(self, _: web.Request) -> web.Response:
-        return _json({"object": "list", "data": [{"id": name, "object": "model"} for name in self.simulator.models]})
+        return _json(
+            {"object": "list", "data": [{"id": name, "object": "model"} for name in self.simulator.models]}
+        )
 
     async def _stats(self, _: web.Request) -> web.Response:
         billed = {"calls": self.simulator.calls, "tokens": self.simulator.tokens}
