@@ -14,7 +14,7 @@ from evo_mas.errors import InputError, Paused
 
 DATABASE_FILE = "run.sqlite"
 LOCK_FILE = "run.lock"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"EMAS")
 
 _SCHEMA = f"""
@@ -53,7 +53,7 @@ class Database:
             self.connection.execute("BEGIN")
             yield self.connection
 
-    def read(self, query: str, values: tuple[str | bytes, ...] = ()) -> list[Any]:
+    def read(self, query: str, values: tuple[str | bytes | int, ...] = ()) -> list[Any]:
         with explained(self.folder):
             return self.connection.execute(query, values).fetchall()
 
@@ -178,6 +178,13 @@ def _prepare(connection: sqlite3.Connection, folder: Path, write: bool) -> None:
         connection.executescript(_SCHEMA)
     elif (finding := connection.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
         raise sqlite3.DatabaseError(" ".join(finding.split()))
+    elif _format(connection) < FORMAT_VERSION:
+        # Format 2 only adds kinds of record, and fields with defaults. Older releases would drop those.
+        connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+
+
+def _format(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
 
 
 def _is_blank(connection: sqlite3.Connection) -> bool:
@@ -187,8 +194,7 @@ def _is_blank(connection: sqlite3.Connection) -> bool:
 def _check_format(connection: sqlite3.Connection, folder: Path) -> None:
     if connection.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
         raise InputError(f"{folder / DATABASE_FILE} was not made by evo-mas. Choose another folder.")
-    version = connection.execute("PRAGMA user_version").fetchone()[0]
-    if version > FORMAT_VERSION:
+    if (version := _format(connection)) > FORMAT_VERSION:
         raise InputError(
             f"{folder} was written by a newer evo-mas (format {version}; this one reads {FORMAT_VERSION}). "
             "Upgrade evo-mas to open it."

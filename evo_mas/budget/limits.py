@@ -41,7 +41,16 @@ def on_top_of(budget: BudgetSettings, spent: Usage, seconds: float) -> BudgetSet
     """The hard cap guards a folder's whole spend, so a further budget starts from what is there already."""
     before = {name: getattr(spent, name) for name in UNITS} | {"minutes": seconds / 60}
     limits = budget.model_dump(exclude_none=True)
-    return budget_of({name: limit + before[name] for name, limit in limits.items()})
+    return budget_of({name: max(1e-9, limit + before[name]) for name, limit in limits.items()})
+
+
+def left_of(budget: BudgetSettings, spent: Usage, seconds: float) -> BudgetSettings:
+    return on_top_of(budget, spent * -1, -seconds)
+
+
+def tighter(first: BudgetSettings, second: BudgetSettings) -> BudgetSettings:
+    one, other = first.model_dump(exclude_none=True), second.model_dump(exclude_none=True)
+    return budget_of({name: min(limit, one.get(name, limit)) for name, limit in (one | other).items()})
 
 
 def is_raised(old: Limits, new: Limits) -> bool:

@@ -11,13 +11,14 @@ from evo_mas.config.search import SearchSettings
 from evo_mas.errors import BudgetSpent
 from evo_mas.models.call import Reply, Request
 from evo_mas.models.gateway import Gateway
-from evo_mas.store.records import Plan
+from evo_mas.store.records import Outlook, Plan
 from evo_mas.usage import Usage
 
 PAPER_INITIAL, PAPER_ELITES, PAPER_GENERATIONS = 16, 8, 21
 FEWEST_ROWS = 30  # of dev and of audit, where the data has them
 RESCORED = 2  # finalists that get a fresh sample before the choice
 AUDIT_SHARE = 0.2
+CHOICE_SHARE = 0.1  # of a time limit, for completing the leaders
 CHARS_A_TOKEN = 4
 DEV_PASSES = 40  # dev is cut until the budget buys this many passes of the baseline over it
 JOB_ROWS = 100  # a child costs about this many of the baseline's rows, from proposal to verdict
@@ -43,19 +44,30 @@ class Planner:
         self.unit = Usage()  # what the baseline uses on a row
         self.ledger = Ledger(spent_before)
         self.meter = self.new_meter()  # for steps that are taken one after another
+        self.outlook = Outlook()
+        self.reserved = Usage()  # for the final choice and the audit
         self.kept_back = Usage()  # for a later phase
         self.cut_short = False  # time or the hard cap has acted, so what follows could not be replayed
         self._gateway, self._model, self._purpose = gateway, model, purpose
-        self._reserved = Usage()
 
     def new_meter(self, go: asyncio.Event | None = None) -> Meter:
         """For work that runs beside other work. It counts once the ledger settles it."""
         return Meter(self._call, go)
 
     @property
-    def total(self) -> Usage:
+    def allowance(self) -> Usage:
         """The budget in force, less slack."""
         return allowance(self.limits, self._model, self.unit)
+
+    @property
+    def total(self) -> Usage:
+        """The work that the allowance buys in time, given the calls that get lost."""
+        total = self.allowance - self.outlook.lost
+        return (
+            total
+            if self.outlook.calls is None
+            else replace(total, calls=min(total.calls, self.outlook.calls))
+        )
 
     @property
     def work(self) -> Usage:
@@ -67,18 +79,18 @@ class Planner:
         return self.total - self.work
 
     def count_from(self, work: Usage) -> None:
-        """Forget which calls are behind `work`."""
+        """Forget which calls are behind `work`, and how they went."""
         self.ledger.waive(self.meter)
-        self.ledger = Ledger(work)
+        self.ledger, self.outlook = Ledger(work), Outlook()
 
     def left(self) -> Usage:
         """What the search may still use, with the final choice and the audit provided for."""
-        return self.unspent - self._reserved - self.kept_back
+        return self.unspent - self.reserved - self.kept_back
 
     def affords(self, unit: Usage) -> float:
         """How many times `unit` fits into what is left. Zero once time or the hard cap has acted."""
         if self.minutes and not self._gateway.replay_only:
-            self.cut_short |= self._gateway.seconds + self._seconds_for(self._reserved) >= self.minutes * 60
+            self.cut_short |= self._gateway.seconds + self._seconds_for(self.reserved) >= self.minutes * 60
         return 0.0 if self.cut_short else times(self.left(), unit)
 
     @property
@@ -93,23 +105,27 @@ class Planner:
 
     def reserve(self, usage: Usage, held: Usage) -> None:
         """Keeps `usage` out of the search's plans. The hard cap also closes the part of it that is `held`."""
-        self._reserved = usage
-        self._gateway.hold_back, self._gateway.hold_back_seconds = held, self._seconds_for(held)
+        self.reserved = usage
+        self._gateway.hold_back, self._gateway.hold_back_seconds = held, self._seconds_for(usage)
 
-    def release(self) -> None:
-        """For the audit. It gets its share of the time even if that is up: a verdict is worth the wait."""
-        limit = (self.minutes or math.inf) * 60
-        self._gateway.hold_back = Usage()
-        self._gateway.hold_back_seconds = min(0.0, limit * (1 - AUDIT_SHARE) - self._gateway.seconds)
+    def release(self, share_of_time: float, held: Usage | None = None) -> None:
+        """For a step of the ending, which gets its share of the time even if that is up."""
+        limit, held = (self.minutes or math.inf) * 60, held or Usage()
+        self._gateway.hold_back = held
+        self._gateway.hold_back_seconds = min(
+            self._seconds_for(held), limit * (1 - share_of_time) - self._gateway.seconds
+        )
 
     def assured(self, unit: Usage, most: int) -> int:
         """How often `unit` fits under the hard cap with room to spare. Nothing is sure of a time limit."""
-        return 0 if self.minutes else int(min(times(self.total - self._gateway.spent, unit) / SAFETY, most))
+        return (
+            0 if self.minutes else int(min(times(self.allowance - self._gateway.spent, unit) / SAFETY, most))
+        )
 
     def _seconds_for(self, usage: Usage) -> float:
-        """At the speed so far, which early on is mostly start-up, and so at most half of the time limit."""
+        """At the speed so far, which early on is mostly start-up, and so at most the ending's share."""
         seconds = self._gateway.seconds * usage.tokens / max(1.0, self._gateway.spent.tokens)
-        return min(seconds, (self.minutes or 0.0) * 60 / 2)
+        return min(seconds, (self.minutes or 0.0) * 60 * (CHOICE_SHARE + AUDIT_SHARE))
 
     async def _call(self, request: Request) -> Reply:
         try:

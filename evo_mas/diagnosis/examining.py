@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 
+from evo_mas.budget.billing import DIAGNOSIS
 from evo_mas.budget.planner import Planner
 from evo_mas.diagnosis import findings
 from evo_mas.diagnosis.design import Shape, written_design
-from evo_mas.diagnosis.measuring import PURPOSE, measure
+from evo_mas.diagnosis.measuring import measure
 from evo_mas.diagnosis.rewording import Rewriter
 from evo_mas.diagnosis.sizing import Size
 from evo_mas.evaluation.evaluator import Evaluator
@@ -24,7 +25,7 @@ async def examine(
     settings = context.config.diagnose
     tell("writing candidates")
     train = context.task.train[: TRAIN_ROWS * size.shape.candidates]
-    tried = await score_together(evaluator, context.starts[:1], train, sample="", purpose=PURPOSE)
+    tried = await score_together(evaluator, context.starts[:1], train, sample="", purpose=DIAGNOSIS)
     failures = [outcome for outcome in tried.outcomes[context.starts[0].id] if outcome.score.value < 1]
     rewriter = Rewriter(context, OptimizerModel(planner.meter), failures)
     design = await written_design(context, size.shape, rewriter)

@@ -6,6 +6,7 @@ from statistics import fmean
 
 import numpy as np
 
+from evo_mas.budget.billing import DIAGNOSIS
 from evo_mas.budget.planner import Planner
 from evo_mas.diagnosis.design import Design
 from evo_mas.diagnosis.sizing import WIDE_SHARE
@@ -16,7 +17,6 @@ from evo_mas.evaluation.paired import PairedRows
 from evo_mas.tasks.rows import Row
 from landscape.bounded_mean import Floats
 
-PURPOSE = "diagnose"
 TIME_SLACK = 0.1
 FIRST_BATCH = 3
 FINALISTS = 3
@@ -48,7 +48,7 @@ async def measure(
             a_row = np.maximum((shares_used() - before) / len(batch), 1e-12)
             size = int(min(3 * len(scored.asked), np.min((share - shares_used()) / a_row)))
 
-    field = PairedRows.of(evaluator, design.teams, sample="", purpose=PURPOSE)
+    field = PairedRows.of(evaluator, design.teams, sample="", purpose=DIAGNOSIS)
     used = float(shares_used().max())
     await extend(field, EVERY_TEAM_ROWS, used + WIDE_SHARE * (1 - used), "all candidates")
     if not field.rows:

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from evo_mas.budget.estimates import SHORT_REPLY, team_usage, usual_reply
-from evo_mas.budget.limits import SLACK, allowance, require_budget, share_of, times
+from evo_mas.budget.limits import SLACK, allowance, require_budget, share_of, tighter, times
 from evo_mas.config.models import BudgetSettings
 from evo_mas.diagnosis.design import Design, Shape, stock_design
 from evo_mas.errors import InputError
 from evo_mas.search.context import SearchContext
 from evo_mas.usage import Usage
 
-SHARES = (0.25, 0.5, 1.0)  # of [budget]; a larger one only if the smaller cannot buy an answer
+SHARES = (0.15, 0.3, 0.6, 1.0)  # of [budget]; a larger one only if the smaller cannot buy an answer
 WIDE_SHARE = 0.6  # goes to rows that every team meets; the rest takes the best candidates further
 USEFUL_ROWS = 24
 FEWEST_ROWS = 8
@@ -29,9 +29,10 @@ class Size:
     shape: Shape
 
 
-def choose_size(context: SearchContext) -> Size:
+def choose_size(context: SearchContext, left: BudgetSettings) -> Size:
+    """`left` is what the folder has not yet spent of [budget]."""
     config, own = context.config, context.config.diagnose.budget
-    budgets = [own] if own else [share_of(config.budget, share) for share in SHARES]
+    budgets = [own] if own else [tighter(share_of(config.budget, share), left) for share in SHARES]
     require_budget(budgets[0], *config.models.values())
     wanted = Shape(config.diagnose.candidates, config.diagnose.grid)
     costs = {shape: _row_cost(stock_design(context, shape), context) for shape in _shapes(wanted)}
@@ -48,7 +49,7 @@ def choose_size(context: SearchContext) -> Size:
     if times(total, least) < 1:
         least *= 1 / (1 - SLACK) + 0.01  # a budget of the size that is named has to pass
         raise InputError(
-            f"the budget is too small for a diagnosis: the smallest takes about {least.calls:,.0f} calls and "
+            f"the budget is too small for a diagnosis, or has too little left: the smallest takes about {least.calls:,.0f} calls and "
             f"{least.tokens:,.0f} tokens, plus room for one reply of max_tokens. "
             "Raise [budget] or [diagnose.budget]."
         )

@@ -58,6 +58,10 @@ class DevScorer:
         outcomes = await self.evaluate(known.team, self.rows, sample="rescore")
         return known.resampled(self._filled(self.rows, outcomes))
 
+    def narrow(self, rows: int) -> None:
+        """From now on, dev ends after that many rows."""
+        self.rows, self.baseline = self.rows[:rows], self.baseline.first(rows)
+
     def is_complete(self, known: Evaluated[Candidate]) -> bool:
         return known.rows == len(self.rows)
 

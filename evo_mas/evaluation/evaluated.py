@@ -48,6 +48,11 @@ class Evaluated(Generic[Kind]):
     marks: tuple[tuple[_Mark, ...], ...] = ((),)  # by sample, then by row
     agents: tuple[frozenset[str], ...] = ()  # those that ran, by row
 
+    @staticmethod
+    def unscored(record: TeamRecord) -> "Evaluated[Candidate]":
+        """That team with its lineage, and no figures yet."""
+        return Evaluated(record.team, record.operator, tuple(record.parents), record.generation)
+
     @property
     def id(self) -> str:
         return self.team.id
@@ -88,6 +93,10 @@ class Evaluated(Generic[Kind]):
         """For one row of a run, which also scores it, and is not billed for a prompt over the context."""
         billed = self.figures[:, [_CALLS, _BILLED_TOKENS, _BILLED_USD]].mean(axis=0)
         return Usage(*billed.tolist()) + self.scoring
+
+    @property
+    def seconds(self) -> float:
+        return float(np.median(self.figures[:, _SECONDS]))
 
     def is_flawless(self, dev_rows: int) -> bool:
         return self.rows >= dev_rows and bool(self.scores.min() >= 1)
@@ -139,7 +148,7 @@ class Evaluated(Generic[Kind]):
             accuracy=self.value,
             tokens=usage.tokens,
             usd=usage.usd,
-            seconds=np.median(self.figures[:, _SECONDS]),
+            seconds=self.seconds,
             complexity=self.team.complexity,
             rows=self.rows,
             complete=complete,

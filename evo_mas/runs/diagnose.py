@@ -4,19 +4,19 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from evo_mas.budget.limits import on_top_of
+from evo_mas.budget.billing import DIAGNOSIS
+from evo_mas.budget.limits import left_of, on_top_of, tighter
 from evo_mas.budget.planner import Planner
 from evo_mas.config.task_file import load_config
 from evo_mas.database import open_database
 from evo_mas.diagnosis.examining import examine
-from evo_mas.diagnosis.measuring import PURPOSE
 from evo_mas.diagnosis.sizing import choose_size
 from evo_mas.evaluation.evaluator import Evaluator
 from evo_mas.models.call_store import CallStore
 from evo_mas.models.gateway import Gateway
 from evo_mas.models.replicas import Transport
 from evo_mas.runs.run import TaskSource, default_folder
-from evo_mas.runs.setup import prepare
+from evo_mas.runs.setup import continued, prepare
 from evo_mas.runtime.system.runner import find_system, prepare_system
 from evo_mas.runtime.system.system import System
 from evo_mas.store.diagnosis import DiagnosisRecord
@@ -43,14 +43,18 @@ async def adiagnose(
     folder = Path(out) if out else default_folder(task if isinstance(task, str | Path) else "task")
     system = find_system(system, config)
     context = prepare(config, system)
-    size = choose_size(context)
+    choose_size(context, context.config.budget)  # a refusal leaves no folder behind
     with context.tools, open_database(folder, write=True) as database:
         context.tools.store_in(database)
         store, calls = RunStore(database), CallStore(database)
-        before = calls.spent()
-        cap = on_top_of(size.budget, before, calls.ledger.seconds)
+        context, before, seconds = continued(context, system, store), calls.spent(), calls.ledger.seconds
+        # A repeated diagnosis plans as the first did, so that it finds its calls stored.
+        repeated = DIAGNOSIS in calls.spend_by_purpose()
+        size = choose_size(context, config.budget if repeated else left_of(config.budget, before, seconds))
+        cap = on_top_of(size.budget, before, seconds)
+        cap = cap if config.diagnose.budget else tighter(cap, config.budget)
         async with Gateway(config.models, store=calls, budget=cap, transport=transport) as gateway:
-            planner = Planner(gateway, config.model[0], size.budget.model_dump(), Usage(), PURPOSE)
+            planner = Planner(gateway, config.model[0], size.budget.model_dump(), Usage(), DIAGNOSIS)
             planner.unit, planner.began = size.unit, gateway.seconds
             evaluator = Evaluator(
                 context.task,

@@ -1,15 +1,9 @@
 """Loads and checks a run's inputs, before any money is spent."""
 
-from collections.abc import Iterator
 from dataclasses import replace
-from importlib.metadata import version
-from platform import python_version
-from typing import Any
-
-import orjson
 
 from evo_mas.config.task_file import Config
-from evo_mas.deploy.teams import resolve_teams
+from evo_mas.deploy.teams import resolve_prompts, resolve_teams
 from evo_mas.errors import InputError
 from evo_mas.runtime.system.system import System
 from evo_mas.runtime.tools.toolbox import Toolbox
@@ -18,44 +12,42 @@ from evo_mas.search.coevolve.own_operators import own_operators
 from evo_mas.search.constraints import make_rules
 from evo_mas.search.context import SearchContext
 from evo_mas.store.records import RunRecord
+from evo_mas.store.run_store import RunStore
 from evo_mas.tasks.task import Task, load_task
-from genomes.file import GenomeFile, check_fields
-from genomes.genome import Candidate, Genome
+from genomes.file import check_fields
+from genomes.genome import Candidate, Genome, GenomeError, PromptSet
 from genomes.interface import TaskInterface
 from genomes.named import named_team
 from genomes.template import baseline_agent
 from operators.admissibility import strip_keep
-
-# How a model is reached says nothing of its replies, may hold a secret, and may change between resumes.
-CONNECTION = {"base_url", "api_key_env", "headers_env", "query", "timeout", "concurrency"}
-MAY_CHANGE = (
-    "budget",
-    "diagnose",
-    "tracking",
-    "search.generations",
-    "task.data",
-    "task.prompt",
-    "search.start",
-)
+from operators.prompts import executors
 
 
-def prepare(config: Config, system: System | None = None) -> SearchContext:
+def prepare(
+    config: Config,
+    system: System | None = None,
+    shaped: frozenset[str] = frozenset(),
+    tools: Toolbox | None = None,
+) -> SearchContext:
+    """`shaped` rows stay out of the audit, like those behind the `start` teams."""
     search = config.search
     if search.cost == "usd" and not all(model.prices for model in config.model):
         raise InputError('search.cost = "usd" needs prices for every model')
-    earlier = resolve_teams(search.start, config.folder, TaskInterface(), search.remap)
-    inherited = frozenset(row for file in earlier for row in file.provenance.rows)
-    task = load_task(config.task, config.folder, seen=inherited)
+    own = resolve_prompts(search.start, config.folder, system.baseline) if system else []
+    specs = [] if system else search.start
+    earlier = resolve_teams(specs, config.folder, TaskInterface(), search.remap)
+    inherited = frozenset(row for files in (own, earlier) for file in files for row in file.provenance.rows)
+    task = load_task(config.task, config.folder, seen=inherited | shaped)
     task.metric.check()
-    tools = Toolbox(config.task.tools, config.folder)
+    tools = tools or Toolbox(config.task.tools, config.folder)
     task = replace(task, interface=replace(task.interface, tools=tools.specs))
     own_operators(config)
     load_guidance(config)
     # Named teams depend on the task, which depends on the rows that the other teams have seen.
-    files = resolve_teams(search.start, config.folder, task.interface, search.remap)
-    starts: list[Candidate] = [_start(file, config, task) for file in files]
+    files = resolve_teams(specs, config.folder, task.interface, search.remap)
+    starts: list[Candidate] = [_checked(file.genome, config, task) for file in files]
     if system:
-        starts = [system.baseline]
+        starts = [file.prompts for file in own] or [system.baseline]
     elif not starts or task.prompt is not None:
         starts.insert(0, _one_agent(config, task))
     rules = make_rules(config, task, starts[0], starts[1:], system.keep if system else ())
@@ -66,32 +58,36 @@ def prepare(config: Config, system: System | None = None) -> SearchContext:
     )
 
 
-def new_record(context: SearchContext) -> RunRecord:
-    config, task = context.config, context.task
-    splits = {"train": task.train, "dev": task.dev, "audit": task.audit}
-    return RunRecord(
-        mode=config.search.mode,
-        settings=_settings(context),
-        interface=task.interface,
-        models={model.name: model.decoding for model in config.model},
-        data_hash=task.data_hash,
-        splits={name: [row.id for row in rows] for name, rows in splits.items()},
-        inherited_rows=sorted(context.inherited_rows),
-        versions={"python": python_version()}
-        | {name: version(name) for name in ("evo-mas", "numpy", "pymoo")},
-        baseline=context.starts[0].id,
-    )
+def continued(context: SearchContext, system: System | None, store: RunStore) -> SearchContext:
+    """For a folder with results: rows that have shaped its teams stay out of the audit, whatever the data."""
+    if not store.has_results():
+        return context
+    stored, task = store.read(RunRecord)[0], context.task
+    present = {row.id for row in (*task.train, *task.dev, *task.audit)}
+    if all(present.isdisjoint(rows) for rows in stored.splits.values()):
+        raise InputError(
+            "this folder holds a run of another task: no row of the data is in it. Give a new --out folder; "
+            "`start` can seed a new run from this one."
+        )
+    shaped = frozenset([*stored.inherited_rows, *stored.splits["train"], *stored.splits["dev"]])
+    if any(row.id in shaped for row in task.audit):
+        context = prepare(context.config, system, shaped, context.tools)
+    elsewhere = shaped - {row.id for row in (*context.task.train, *context.task.dev)}
+    return replace(context, inherited_rows=context.inherited_rows | elsewhere)
 
 
-def changes(stored: RunRecord, current: RunRecord) -> list[str]:
-    """What differs from when the run began, and would make its results mean something else."""
-    settings = [
-        f"{path} (was {old!r}, is {new!r})"
-        for path, old, new in _differences(stored.settings, current.settings)
-        if not any(f"{path}.".startswith(f"{free}.") for free in MAY_CHANGE)
-    ]
-    same_data = stored.data_hash == current.data_hash and (settings or stored.splits == current.splits)
-    return settings if same_data else ["the data", *settings]
+def fits(team: Candidate, context: SearchContext, *, strict: bool) -> bool:
+    """Whether a team found earlier can run under these inputs and, if `strict`, obeys their rules."""
+    baseline = context.starts[0]
+    if strict and context.rules.violation(baseline, team):
+        return False
+    if isinstance(team, PromptSet) or isinstance(baseline, PromptSet):
+        return type(team) is type(baseline) and executors(team).keys() == executors(baseline).keys()
+    try:
+        _checked(team, context.config, context.task)
+    except (InputError, GenomeError):
+        return False
+    return not strict or len(team.callers) <= max(context.settings.max_agents, len(baseline.callers))
 
 
 def _one_agent(config: Config, task: Task) -> Genome:
@@ -108,51 +104,17 @@ def _one_agent(config: Config, task: Task) -> Genome:
     return Genome.build([replace(own, tools=tools)])
 
 
-def _start(file: GenomeFile, config: Config, task: Task) -> Genome:
-    check_fields(file.genome, task.interface)
+def _checked(genome: Genome, config: Config, task: Task) -> Genome:
+    check_fields(genome, task.interface)
     names = [model.name for model in config.model]
-    for agent in file.genome.agents:
+    for agent in genome.agents:
         if agent.model and agent.model not in names:
             raise InputError(
                 f"a start team's {agent.role} runs on {agent.model!r}, which [model] does not list; "
                 f'add it, or set search.remap = {{ "{agent.model}" = "{names[0]}" }}'
             )
-    if missing := set(file.genome.tools) - {spec.name for spec in task.interface.tools}:
+    if missing := set(genome.tools) - {spec.name for spec in task.interface.tools}:
         raise InputError(f"a start team calls the tool {min(missing)!r}, which [task] tools does not name")
-    if config.search.max_depth and file.genome.depth > config.search.max_depth:
-        raise InputError(f"a start team has depth {file.genome.depth}, which is over search.max_depth")
-    return file.genome
-
-
-def _settings(context: SearchContext) -> dict[str, Any]:
-    config = context.config
-    hidden: Any = {
-        "folder": True,
-        "task": {"data"},
-        "model": {"__all__": CONNECTION},
-        "optimizer": CONNECTION,
-        "judge": CONNECTION,
-    }
-    settings = config.model_dump(exclude=hidden)
-    settings["starting teams (prompt, start)"] = [team.id for team in context.starts]
-    settings["the metric's code"] = context.task.metric.version
-    as_json: dict[str, Any] = orjson.loads(orjson.dumps(settings, default=_name))
-    return as_json
-
-
-def _name(value: object) -> str:
-    """Functions and objects from Python go by name: their addresses differ on every run."""
-    return str(value) if hasattr(value, "__fspath__") else getattr(value, "__name__", type(value).__name__)
-
-
-def _differences(old: Any, new: Any, path: str = "") -> Iterator[tuple[str, Any, Any]]:
-    if isinstance(old, dict) and isinstance(new, dict):
-        for key in {**old, **new}:
-            # A setting that a later release added is not a change.
-            if key in old or path.count(".") > 0:
-                yield from _differences(old.get(key), new.get(key), f"{path}.{key}".lstrip("."))
-    elif path == "model" and len(old) == len(new):
-        for old_model, new_model in zip(old, new, strict=True):
-            yield from _differences(old_model, new_model, path)
-    elif old != new:
-        yield path, old, new
+    if config.search.max_depth and genome.depth > config.search.max_depth:
+        raise InputError(f"a start team has depth {genome.depth}, which is over search.max_depth")
+    return genome

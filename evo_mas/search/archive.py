@@ -27,6 +27,7 @@ class Archive(Generic[Kind]):
         """Teams in `believed` go by that accuracy, and the others by their scores."""
         self.members, self.rows, self.believed = members, rows, believed
         self._settings, self.baseline = settings, baseline
+        self.max_cost = math.inf if settings.max_cost is None else settings.max_cost
 
     def point(self, member: Evaluated[Candidate]) -> Point:
         believed = self.believed.get(member.id)
@@ -49,8 +50,9 @@ class Archive(Generic[Kind]):
     @cached_property
     def eligible(self) -> list[Evaluated[Kind]]:
         """Those within `max_cost` that hold the task's floors, or else those that come nearest."""
-        ceiling = math.inf if self._settings.max_cost is None else self._settings.max_cost
-        misses = [(max(0.0, self.points[m.id].cost - ceiling), m.shortfall(self.rows)) for m in self.members]
+        misses = [
+            (max(0.0, self.points[m.id].cost - self.max_cost), m.shortfall(self.rows)) for m in self.members
+        ]
         least = min(misses)
         return [member for member, miss in zip(self.members, misses, strict=True) if miss == least]
 

@@ -30,6 +30,11 @@ class SearchContext:
         return self.config.search
 
     @property
+    def references(self) -> tuple[Candidate, ...]:
+        """With the user's prompt as the baseline, the first `start` team may be the one that is deployed."""
+        return self.starts[1:2] if self.task.prompt is not None else ()
+
+    @property
     def noisy(self) -> bool:
         """Whether asking again can give another reply."""
         return any(model.decoding.temperature != 0 for model in self.config.model)

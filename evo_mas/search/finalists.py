@@ -1,11 +1,11 @@
 """After the search: complete the front, choose on dev, and only then read the audit split."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 
 from evo_mas.audit.audit import audit
 from evo_mas.budget.limits import times
-from evo_mas.budget.planner import FEWEST_ROWS, RESCORED, Planner
+from evo_mas.budget.planner import AUDIT_SHARE, CHOICE_SHARE, FEWEST_ROWS, RESCORED, Planner
 from evo_mas.errors import BudgetSpent, Paused
 from evo_mas.evaluation.dev import DevScorer
 from evo_mas.evaluation.evaluated import Evaluated
@@ -31,11 +31,10 @@ async def choose(
     journal: Journal,
 ) -> Archive[Candidate]:
     """The complete teams. `contenders` come most promising first, and the budget may not reach them all."""
+    journal.tell("completing the front")
+    contenders = await _lead(contenders, planner, reserve, scorer, leaderboard, journal)
     rows = len(scorer.rows)
-    reserve.provide_for(leaderboard.archive(contenders, min(team.rows for team in contenders)))
-    teams = {scorer.baseline.id: scorer.baseline} | {
-        team.id: team for team in contenders if team.rows == rows
-    }
+    teams = {team.id: team for team in (scorer.baseline, *contenders) if team.rows == rows}
 
     async def keep(work: "Evaluated[Candidate]", *, again: bool) -> None:
         with suppress(BudgetSpent):
@@ -46,7 +45,6 @@ async def choose(
         spare = planner.unspent - reserve.audit_cost(wanted[0].row_cost)
         return times(spare, sum((team.row_cost * rows for team in wanted), Usage())) >= 1
 
-    journal.tell("completing the front")
     partial = [team for team in reserve.finishable(contenders) if team.rows < rows]
     await gather(*(keep(team, again=False) for team in partial))
     teams = {team.id: teams[team.id] for team in (scorer.baseline, *contenders) if team.id in teams}
@@ -62,23 +60,63 @@ async def choose(
         leaderboard.record(team)
     archive = leaderboard.archive(teams.values())
     journal.front(archive.front, archive.selected)
+    journal.run.leaders = list(dict.fromkeys([journal.run.selected, *journal.run.front]))
+    if archive.selected.shortfall():
+        journal.warn("No team held the task's floors on dev; the selected one comes nearest.")
+    if (ceiling := archive.max_cost) < archive.points[archive.selected.id].cost:
+        journal.warn(f"No team kept within search.max_cost = {ceiling:g}; the selected one comes nearest.")
     return archive
+
+
+async def _lead(
+    contenders: Sequence[Evaluated[Candidate]],
+    planner: Planner,
+    reserve: Reserve,
+    scorer: DevScorer,
+    leaderboard: Leaderboard,
+    journal: Journal,
+) -> list[Evaluated[Candidate]]:
+    """Where the ending is tight the leader goes first, and dev ends with the rows that it can be paid for."""
+    leader, rows, cut_short = contenders[0], len(scorer.rows), journal.stage.cut_short
+    # Once the hard cap has acted, the audit's share is all there is.
+    held = reserve.audit_cost(leader.row_cost) * (0.5 if cut_short else 1)
+    planner.release(CHOICE_SHARE, held)
+    if not (cut_short or planner.minutes) and reserve.finishable([leader]):
+        return list(contenders)
+    most = int(min(rows, leader.rows + times(planner.unspent - held, leader.row_cost)))
+    with suppress(BudgetSpent):
+        while leader.rows < most:
+            leader = await scorer.measure(leader, min(most, leader.rows + journal.stage.concurrency))
+    contenders = [leader, *contenders[1:]]
+    complete = leaderboard.archive([scorer.baseline, *filter(scorer.is_complete, contenders)])
+    if leader.rows == rows or (leader.rows < FEWEST_ROWS and complete.selected.id != scorer.baseline.id):
+        return contenders
+    journal.warn(f"The budget ran short, so the teams were compared on {leader.rows} of {rows} dev rows.")
+    scorer.narrow(leader.rows)
+    return [team.first(leader.rows) for team in contenders]
 
 
 async def judge(
     archive: Archive[Candidate],
     looks: Sequence[AuditRecord],
+    shown: Collection[str],
     context: SearchContext,
     planner: Planner,
     evaluator: Evaluator,
     journal: Journal,
 ) -> AuditRecord:
-    """The audit of the selected team. A look is never repeated for a team that has had one."""
-    if looks and looks[-1].selected == archive.selected.id:
+    """The audit of the selected team. A look is never repeated for a team that has had one.
+
+    `shown` are audit rows that the user has read.
+    """
+    if looks[journal.stage.first_look :] and looks[-1].selected == archive.selected.id:
         return looks[-1]
-    rows, exploratory = _unread(context.task.audit, looks)
+    rows, exploratory = _unread(
+        context.task.audit, {*shown, *(row for look in looks for row in look.row_ids)}
+    )
     left = planner.unspent
-    pair = {team.id: team.row_cost for team in (archive.baseline, archive.selected)}
+    references = [team for team in archive.members if team.team in context.references]
+    pair = {team.id: team.row_cost for team in (archive.baseline, *references, archive.selected)}
     row_cost = sum(pair.values(), Usage())
     others: list[Evaluated[Candidate]] = []
     for team in _alternatives(archive):
@@ -90,7 +128,7 @@ async def judge(
     # Never fewer than a handful: if the plan left no room, the hard cap decides.
     count = int(min(len(rows), max(FEWEST_ROWS, times(left, row_cost))))
     records = journal.teams
-    planner.release()
+    planner.release(AUDIT_SHARE)
     journal.tell("auditing", journal.run.front)
     try:
         return await audit(
@@ -115,9 +153,8 @@ def _alternatives(archive: Archive[Candidate]) -> list[Evaluated[Candidate]]:
     return [team] if cheaper and team in archive.eligible else []
 
 
-def _unread(rows: Sequence[Row], looks: Sequence[AuditRecord]) -> tuple[Sequence[Row], bool]:
+def _unread(rows: Sequence[Row], read: Collection[str]) -> tuple[Sequence[Row], bool]:
     """Audit rows that no look has touched, or else all of them, for a verdict that is only exploratory."""
-    read = {row for look in looks for row in look.row_ids}
     groups = {row.group for row in rows if row.id in read and row.group}
     fresh = [row for row in rows if row.id not in read and row.group not in groups]
     return (fresh, False) if len(fresh) >= min(FEWEST_ROWS, len(rows)) else (rows, True)

@@ -1,6 +1,7 @@
 """Writes down a stage of the search, and checks a resumed one against what was written."""
 
 import asyncio
+import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
@@ -8,9 +9,10 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from evo_mas.budget.billing import Billing
 from evo_mas.budget.planner import Planner
 from evo_mas.budget.work import Meter
-from evo_mas.errors import InputError
+from evo_mas.errors import InputError, Paused
 from evo_mas.evaluation.evaluated import Evaluated
 from evo_mas.models.gateway import DIVERGED, Gateway
 from evo_mas.store.records import (
@@ -46,6 +48,8 @@ Watcher = Callable[[Progress], None]
 
 TEXT_KEPT = 600  # characters of a row
 
+_log = logging.getLogger(__name__)
+
 
 class Journal:
     """A resume replays the search over stored calls. Until it catches up, it neither pays nor writes."""
@@ -55,6 +59,7 @@ class Journal:
         store: RunStore,
         gateway: Gateway,
         planner: Planner,
+        billing: Billing,
         run: RunRecord,
         stage: StageRecord,
         watcher: Watcher | None,
@@ -66,6 +71,7 @@ class Journal:
         self.teams = {team.id: team for team in store.read(TeamRecord)}
         self.caught_up = asyncio.Event()
         self._store, self._gateway, self._planner, self._watcher = store, gateway, planner, watcher
+        self._billing, self._told_of_optimizer = billing, False
         self._unwritten: list[BaseModel] = []
         self._shown: set[str] = set()
         proposals = store.read(ProposalRecord)[stage.first_proposal :]
@@ -125,8 +131,13 @@ class Journal:
             mean_complexity=fmean(member.team.complexity for member in population),
             **fields,
         )
-        if not self.caught_up.is_set() and record.work != self._recorded[record.index].work:
+        if self.caught_up.is_set():
+            record.outlook = self._billing.outlook(self.stage, self._planner)
+        elif record.work == self._recorded[record.index].work:
+            record.outlook = self._recorded[record.index].outlook
+        else:
             raise InputError(DIVERGED)
+        self._planner.outlook = record.outlook
         self._unwritten.append(record)
         self.run.leaders = list(dict.fromkeys([record.selected, *record.front]))
         self.generation += 1
@@ -149,6 +160,22 @@ class Journal:
     def warn(self, warning: str) -> None:
         if warning not in self.run.warnings:
             self.run.warnings.append(warning)
+
+    def optimizer_trouble(self, trouble: str, *, pause: bool) -> None:
+        """Said as it arises. A stage pauses for it only once, as the search can gain in other ways."""
+        if pause and not self.stage.optimizer_failed and self.caught_up.is_set():
+            self.stage.optimizer_failed = True
+            self._store.write(self.stage)
+            raise Paused(f"{trouble} Or run the same command again to search without its rewrites.")
+        if not self._told_of_optimizer:
+            self._told_of_optimizer = True
+            _log.warning("%s", trouble)
+
+    def outdate_teams(self) -> None:
+        """Their figures come from other settings or data, and stay only as history."""
+        for team in self.teams.values():
+            team.complete, team.scores = False, []
+            self._unwritten.append(team)
 
     def tell(self, activity: str, front: Sequence[str] = (), done: float | None = None) -> None:
         if self._watcher and self.caught_up.is_set():

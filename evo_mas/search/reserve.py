@@ -15,14 +15,21 @@ RESCORING_SHARE = 0.1
 
 
 class Reserve:
-    def __init__(self, context: SearchContext, planner: Planner, scorer: DevScorer) -> None:
+    def __init__(
+        self,
+        context: SearchContext,
+        planner: Planner,
+        scorer: DevScorer,
+        references: Sequence[Evaluated[Candidate]] = (),
+    ) -> None:
         self.rescores = context.noisy and context.settings.uses("racing")
         self._planner, self._baseline = planner, scorer.baseline
+        self._compared = sum((team.row_cost for team in references), scorer.baseline.row_cost)
         self._dev_rows, self._audit_rows = len(scorer.rows), len(context.task.audit)
 
     def audit_cost(self, selected: Usage, total: Usage | None = None) -> Usage:
         """`selected` is what that team uses on a row."""
-        row_cost = self._baseline.row_cost + selected
+        row_cost = self._compared + selected
         room = (total or self._planner.total) - self._planner.spent_before
         return row_cost * audit_rows(room, row_cost, self._audit_rows)
 

@@ -87,6 +87,20 @@ class ProposalRecord(BaseModel):
     tokens: int = 0  # work spent on proposing and judging it
 
 
+class Outlook(BaseModel):
+    """How the bill and the clock narrow a plan. It is recorded, so that a replay decides alike."""
+
+    lost: Usage = Usage()  # billed without a reply, so far and to the end
+    calls: float | None = None  # the work that there is time for
+
+
+class Speed(BaseModel):
+    """The point from which calls a second are measured."""
+
+    calls: float
+    seconds: float
+
+
 class GenerationRecord(BaseModel):
     index: int
     phase: str = ""
@@ -99,9 +113,11 @@ class GenerationRecord(BaseModel):
     mean_complexity: float
     control: dict[str, float] = {}  # the index, its parts and the rates
     injection: str = ""
+    outlook: Outlook = Outlook()  # for the next generation
 
 
 class RunRecord(BaseModel):
+    format: int = 1  # of the release that began its last stage
     status: Literal["running", "paused", "finished"] = "running"
     reason: str = ""  # why it paused, or why the search ended
     mode: Literal["coevolve", "cepo"]
@@ -143,21 +159,31 @@ class BudgetChange(BaseModel):
 
 
 class StageRecord(BaseModel):
-    """One search and its audit. Raising a finished run's budget adds a stage that starts from its front."""
+    """One search and its audit. More budget, or a change, adds a stage that starts from the best teams."""
 
     index: int = 0
     phase: Literal["search", "choice", "done"] = Field(default="search", alias="stage")
     first_generation: int = 0
     first_proposal: int = 0
     spent_before: Usage = Usage()
-    seeds: dict[str, int] = {}  # teams from the stage before, and the dev rows already paid for
+    unplanned_before: Usage = Usage()  # the part of that which bought no search a reply
+    changes: str = ""  # since the stage before, in words
+    first_look: int = 0  # earlier looks at the audit split measured something else
+    least_dev_rows: int = 0
+    seeds: dict[str, int] = {}  # teams to start from, and the dev rows that each has met
+    newcomers: dict[str, Genome | PromptSet] = {}  # those of them that have no record yet
     budgets: list[BudgetChange]
     generations: int | None = None  # the setting, as the stage began
     concurrency: int
     plan: Plan | None = None
+    speed: Speed | None = None
+    opening: Usage | None = None  # the work once the baseline and the seeds were measured
+    outlook: Outlook = Outlook()  # for the first generation
+    optimizer_failed: bool = False  # the run has paused once to say so
     # Set when the search ends, so that the choice and the audit can resume without it.
     contenders: dict[str, int] = {}
     work: Usage = Usage()
+    cut_short: bool = False  # by time or the hard cap
     reason: str = ""
 
     def budget_at(self, generation: int) -> dict[str, float | None]:

@@ -50,7 +50,17 @@ class RunStore:
     def forget_plan(self) -> None:
         """For a run that starts over before it has any result. Paid calls stay."""
         with self._database.transaction() as connection:
-            connection.execute("DELETE FROM records WHERE kind IN ('leg', 'team', 'mistakes', 'score')")
+            connection.execute("DELETE FROM records WHERE kind IN ('leg', 'team', 'mistakes')")
+
+    def forget_scores(self) -> None:
+        with self._database.transaction() as connection:
+            connection.execute("DELETE FROM records WHERE kind = 'score'")
+
+    def has_results(self) -> bool:
+        """Whether more than the baseline is on record."""
+        stages = self.read(records.StageRecord)
+        searched = self._database.read("SELECT 1 FROM records WHERE kind = 'generation' LIMIT 1")
+        return bool(searched) or any(stage.phase != "search" for stage in stages)
 
     def score(self, row: str, reply: str) -> Score | None:
         query = "SELECT body FROM records WHERE kind = 'score' AND key = ?"
