@@ -9,21 +9,37 @@ from pydantic import BaseModel, ConfigDict, Field
 class CepoSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    system: str | None = None  # "file.py:name" of a user's own evo_mas.System
+    system: str | None = Field(None, description="`file.py:name` of your own `evo_mas.System`.")
 
-    coordinator_iterations: int = Field(3, ge=0, le=1000)
-    executor_iterations: int = Field(3, ge=0, le=1000)  # for each target
-    targets: Literal["first", "all", "none"] | list[str] = "first"
-    passes: int = Field(1, ge=1)  # a sequential schedule goes through the targets this many times
-    schedule: Literal["sequential", "alternating"] = "sequential"
-    first: Literal["coordinator", "executor"] = "coordinator"
-    context: Literal["incumbent", "initial"] = "incumbent"
+    coordinator_iterations: int = Field(
+        3, ge=0, le=1000, description="With 0, the first coordinator is tried as written."
+    )
+    executor_iterations: int = Field(3, ge=0, le=1000, description="For each target.")
+    targets: Literal["first", "all", "none"] | list[str] = Field(
+        "all", description="The agents to tune: `all`, `first`, `none`, or names and roles."
+    )
+    passes: int = Field(1, ge=1, description="Splits each target's iterations over this many passes.")
+    schedule: Literal["sequential", "alternating"] = Field(
+        "sequential", description="`alternating` gives each prompt one iteration in turn."
+    )
+    first: Literal["coordinator", "executor"] = Field("coordinator", description="The layer to begin with.")
+    context: Literal["incumbent", "initial"] = Field(
+        "incumbent", description="`initial` tunes each executor against the others' starting prompts."
+    )
 
-    coordinator: bool = True  # false: the team gets no shared prompt
-    coordinator_from: Path | None = None  # a text file or genome file, in place of a generated start
+    coordinator: bool = Field(True, description="`false` neither writes nor edits a shared prompt.")
+    coordinator_from: Path | None = Field(
+        None, description="A text or genome file, in place of a generated first coordinator."
+    )
 
-    # Which layer's guidance goes where: "coordinator" and "executor" give both layers the same.
-    guidance: Literal["aligned", "swapped", "coordinator", "executor", "none"] = "aligned"
-    coordinator_guidance: Path | None = None
-    executor_guidance: Path | None = None
-    show_images: bool = False  # attach the rows' images to requests; the optimizer must read images
+    guidance: Literal["aligned", "swapped", "coordinator", "executor", "none"] = Field(
+        "aligned", description="Which layer gets which guidance; a layer's name gives both its own."
+    )
+    coordinator_guidance: Path | None = Field(None, description="A text file that replaces the built-in one.")
+    executor_guidance: Path | None = Field(None, description="A text file that replaces the built-in one.")
+    show_images: bool = Field(False, description="Shows rows' images to the optimizer model.")
+
+    @property
+    def open_ended(self) -> bool:
+        """Unless the user has counted the iterations, the schedule is repeated while it gains."""
+        return not self.model_fields_set & {"coordinator_iterations", "executor_iterations"}

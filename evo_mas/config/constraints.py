@@ -10,9 +10,13 @@ Text = Annotated[str, Field(min_length=1)]
 class ConstraintSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    max_prompt_chars: int | None = Field(None, ge=100)
-    required: list[Text] = []
-    forbidden: list[Text] = []
-    frozen: list[Text] = []
-    admissible: str | None = None  # "file.py:function"
-    transport: str | None = None
+    max_prompt_chars: int | None = Field(
+        None, ge=100, description="Left out: 4,000, or 1.5 times the longest starting prompt."
+    )
+    required: list[Text] = Field([], description="Texts that must stay, like `<keep>` spans of your prompt.")
+    forbidden: list[Text] = Field([], description="Texts that no changed prompt may hold, in any case.")
+    frozen: list[Text] = Field([], description="Agents that stay as they are: names, roles or `coordinator`.")
+    admissible: str | None = Field(None, description="`file.py:function` that may refuse an executor.")
+    transport: str | None = Field(
+        None, description="`file.py:function` that carries an executor over to a new coordinator."
+    )

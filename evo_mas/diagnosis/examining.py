@@ -27,12 +27,14 @@ async def examine(
     train = context.task.train[: TRAIN_ROWS * size.shape.candidates]
     tried = await score_together(evaluator, context.starts[:1], train, sample="", purpose=DIAGNOSIS)
     failures = [outcome for outcome in tried.outcomes[context.starts[0].id] if outcome.score.value < 1]
-    rewriter = Rewriter(context, OptimizerModel(planner.meter), failures)
+    model = OptimizerModel(planner.meter)
+    rewriter = Rewriter(context, model, failures)
     design = await written_design(context, size.shape, rewriter)
     scored = await measure(design, context.task.dev[: settings.rows], evaluator, planner, tell)
     headroom = findings.headroom(design, scored, settings.threshold)
     coupling = findings.coupling(design, scored.grid)
-    advice, agent = findings.advise(headroom, coupling)
+    fair_trial = rewriter.usable >= rewriter.asked / 2
+    advice, agent = findings.advise(headroom, coupling, fair_trial=fair_trial)
     baseline = scored.finalists.outcomes[design.baseline.id]
     unreadable = sum(outcome.score.answer is None for outcome in baseline) / len(baseline)
     warnings = {
@@ -42,7 +44,8 @@ async def examine(
             size.budget.limited and size.budget == context.config.budget and not settings.budget
         ),
         f"{rewriter.usable} of the optimizer model's {rewriter.asked} rewrites were usable, so stock "
-        "rewordings stood in. A stronger [optimizer] may find more.": rewriter.usable < rewriter.asked / 2,
+        "rewordings stood in. A stronger [optimizer] may find more.": not fair_trial and not model.trouble,
+        str(model.trouble): bool(model.trouble),
         f"{unreadable:.0%} of the baseline's replies held no readable answer.": unreadable > UNREADABLE,
     }
     return DiagnosisRecord(

@@ -63,12 +63,18 @@ def coupling(design: Design, scored: PairedRows) -> CouplingRecord:
     return CouplingRecord(coupled=anova.interaction.p_value < ALPHA, grid=grid)
 
 
-def advise(headroom: HeadroomRecord, coupling: CouplingRecord) -> tuple[Advice, str | None]:
-    """A main effect alone is no reason to tune: it may only show that some prompts are worse."""
+def advise(
+    headroom: HeadroomRecord, coupling: CouplingRecord, *, fair_trial: bool
+) -> tuple[Advice, str | None]:
+    """A main effect alone is no reason to tune: it may only show that some prompts are worse.
+
+    Candidates that did not gain rule nothing out unless the optimizer model gave them a `fair_trial`.
+    """
     if coupling.coupled:
         return "co-evolve", None
     if not headroom.worthwhile:
-        return "keep the baseline", None
+        ruled_out = fair_trial and headroom.gain_at_most <= headroom.threshold
+        return "keep the baseline" if ruled_out else "inconclusive", None
     if headroom.best.change == "second agent":
         return "co-evolve", None
     return "tune an agent", headroom.best.agent

@@ -49,8 +49,8 @@ def choose_size(context: SearchContext, left: BudgetSettings) -> Size:
     if times(total, least) < 1:
         least *= 1 / (1 - SLACK) + 0.01  # a budget of the size that is named has to pass
         raise InputError(
-            f"the budget is too small for a diagnosis, or has too little left: the smallest takes about {least.calls:,.0f} calls and "
-            f"{least.tokens:,.0f} tokens, plus room for one reply of max_tokens. "
+            "the budget is too small for a diagnosis, or has too little left: the smallest takes about "
+            f"{least.calls:,.0f} calls and {least.tokens:,.0f} tokens, plus room for one reply. "
             "Raise [budget] or [diagnose.budget]."
         )
     return Size(budget, unit, SMALLEST)

@@ -53,14 +53,14 @@ def f_text(f: float | None) -> str:
 def _advice(diagnosis: DiagnosisRecord) -> str:
     best = diagnosis.headroom.best
     if diagnosis.advice == "keep the baseline":
-        more = " If a gain that these rows could miss would matter to you, try more dev rows or budget."
+        return "Advice: keep the baseline. These rows rule out a gain that matters for the best candidates."
+    if diagnosis.advice == "inconclusive":
         return (
-            "Advice: keep the baseline. Nothing tried here was shown to be more accurate by enough to matter."
-            + more * _undecided(diagnosis.headroom)
-            + _EDITS_ADD_UP * (best.gain > 0)
+            "Advice: inconclusive. No gain was shown, and none was ruled out. More dev rows or a larger "
+            "[diagnose.budget] may settle it; so will `evo-mas run`, which starts from the best candidates."
         )
     if diagnosis.advice == "tune an agent":
-        how = "`evo-mas run` searches for good ones" if best.change == "worked examples" else _CEPO
+        how = "`evo-mas run` searches for good ones" if best.change != "rewording" else _CEPO
         return (
             f"Advice: tune the agent {diagnosis.agent}. The gain came from its {_PARTS[best.change]}; {how}."
         )
@@ -74,9 +74,5 @@ def _advice(diagnosis: DiagnosisRecord) -> str:
     )
 
 
-_EDITS_ADD_UP = (
-    " Each candidate was one edit from the baseline. If its mistakes are of many kinds, a search that adds "
-    "up small edits can still gain much more."
-)
 _CEPO = '`evo-mas run` with search.mode = "cepo" searches prompts alone'
-_PARTS = {"worked examples": "worked examples", "rewording": "prompt"}
+_PARTS = {"worked examples": "worked examples", "rewording": "prompt", "lessons": "lessons"}

@@ -2,10 +2,10 @@
 
 import math
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from evo_mas.budget.estimates import SHORT_REPLY, team_usage, usual_reply
-from evo_mas.budget.limits import allowance, require_budget, times
+from evo_mas.budget.estimates import REASONED_REPLY, SHORT_REPLY, longest_reply, team_usage, usual_reply
+from evo_mas.budget.limits import UNITS, allowance, require_budget, times
 from evo_mas.budget.planner import (
     FEWEST_PROPOSALS,
     FEWEST_ROWS,
@@ -29,7 +29,9 @@ if TYPE_CHECKING:
     from evo_mas.runs.run import TaskSource
 
 # Taken from simulated runs.
-GROWTH, CHOSEN_GROWTH = 300, 700  # prompt tokens that the search adds to a call: on average, and by its end
+GROWTH, MOST_GROWTH = 300, 1500  # prompt tokens that the search adds to a call, on average
+PLATEAUS, MOST_PLATEAUS = 2, 6  # how long a search without a limit goes on
+REWRITE_PROMPT = 1000
 PAPER_AGENTS = 3.5
 PROPOSALS_A_VISIT = 12  # of CEPO
 
@@ -44,33 +46,45 @@ class Estimate:
     detectable_gain: float  # the smallest that the audit would show four times in five
     plan: Plan
     warnings: list[str]
+    low: Usage  # with replies of a few words, and prompts that do not grow
+    high: Usage  # with every reply as long as it may be; never over the budget
+    longest_reply: int  # tokens
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self) | {"plan": self.plan.model_dump()}
+
+    def sentences(self) -> list[str]:
+        def amounts(usage: Usage) -> str:
+            money = "no prices given" if self.usd is None else f"${usage.usd:,.2f}"
+            return f"{usage.calls:,.0f} calls and {usage.tokens:,.0f} tokens ({money})"
+
+        return [
+            f"About {amounts(Usage(self.calls, self.tokens, self.usd or 0.0))}.",
+            f"From {amounts(self.low)} with very short replies,",
+            f"up to {amounts(self.high)} if every reply takes {self.longest_reply:,} tokens, "
+            "as a reasoning model's can. [budget] and max_tokens lower this bound; only [budget] is a limit.",
+            f"Proposals: about {self.proposals:,}, judged on up to {self.plan.dev_rows} dev rows.",
+            f"An audit on {self.audit_rows:,} rows can detect a gain of about "
+            f"{100 * self.detectable_gain:.0f} points or more.",
+        ]
+
+
+class _Scenario(NamedTuple):
+    spend: Usage
+    proposals: float
+    audit_rows: int
+    plan: Plan
 
 
 def estimate(task: "TaskSource") -> Estimate:
     config = load_config(task)
     context = prepare(config, find_system(None, config))
     check_budget(context)
-    reply = usual_reply(context.task)
-    unit = team_usage(context.starts[0], config, context.task, reply)
-    # CEPO works on the last starting team.
-    worked_on = (
-        team_usage(context.starts[-1], config, context.task, reply) if config.search.mode == "cepo" else unit
-    )
-    total = allowance(config.budget.model_dump(), config.model[0], unit)
-    plan = make_plan(config.search, total, unit, len(context.task.dev), config.model[0].slots)
-    pair = unit + _grown(worked_on, CHOSEN_GROWTH, config)
-    audited = audit_rows(total, pair, len(context.task.audit))
-    fixed = unit * plan.dev_rows + pair * audited
-    paper = config.search.protocol == "paper" and config.search.mode == "coevolve"
-    child = _grown(worked_on, GROWTH, config) * (
-        PAPER_AGENTS * plan.dev_rows if paper else min(JOB_ROWS, 2 * plan.dev_rows)
-    )
-    proposals = min(_most_proposals(context, plan), times(total - fixed, child))
-    proposals = 2 * PLATEAU if math.isinf(proposals) else proposals
-    spend = fixed + child * proposals
+    context.tools.close()
+    longest = longest_reply(config.model[0])
+    spend, proposals, audited, plan = _scenario(context, usual_reply(context.task), GROWTH, PLATEAUS)
+    low = _scenario(context, SHORT_REPLY, 0, 1).spend
+    high = _scenario(context, longest, MOST_GROWTH, MOST_PLATEAUS).spend
     warnings = []
     if proposals < FEWEST_PROPOSALS:
         warnings.append("This buys too few proposals for the search to mean much.")
@@ -85,7 +99,42 @@ def estimate(task: "TaskSource") -> Estimate:
         detectable_gain=detectable_gain(max(2, audited)),
         plan=plan,
         warnings=warnings,
+        low=Usage(*(min(getattr(low, unit), getattr(spend, unit)) for unit in UNITS)),
+        high=_bound(config, *(max(getattr(high, unit), getattr(spend, unit)) for unit in UNITS)),
+        longest_reply=longest,
     )
+
+
+def _bound(config: Config, calls: float, tokens: float, usd: float) -> Usage:
+    """Within the budget. A budget of tokens may all go to the dearest model's dearest kind."""
+    budget = config.budget
+    calls, tokens = min(calls, budget.calls or math.inf), min(tokens, budget.tokens or math.inf)
+    dearest = max(max(model.usd(tokens, 0), model.usd(0, tokens)) for model in config.models.values())
+    return Usage(calls, tokens, min(dearest if budget.tokens else usd, budget.usd or math.inf))
+
+
+def _scenario(context: SearchContext, reply: int, growth: int, plateaus: float) -> _Scenario:
+    """With replies of `reply` tokens, and `growth` tokens that the search adds to a call on average."""
+    config = context.config
+    unit = team_usage(context.starts[0], config, context.task, reply)
+    # CEPO works on the last starting team.
+    worked_on = (
+        team_usage(context.starts[-1], config, context.task, reply) if config.search.mode == "cepo" else unit
+    )
+    total = allowance(config.budget.model_dump(), config.model[0], unit)
+    plan = make_plan(config.search, total, unit, len(context.task.dev), config.model[0].slots)
+    pair = unit + _grown(worked_on, 2 * growth, config)
+    audited = audit_rows(total, pair, len(context.task.audit))
+    fixed = unit * plan.dev_rows + pair * audited
+    rewrite = min(max(reply, REASONED_REPLY), longest_reply(config.optimizer))
+    paper = config.search.protocol == "paper" and config.search.mode == "coevolve"
+    child = _grown(worked_on, growth, config) * (
+        PAPER_AGENTS * plan.dev_rows if paper else min(JOB_ROWS, 2 * plan.dev_rows)
+    )
+    child += Usage(1, REWRITE_PROMPT + rewrite, config.optimizer.usd(REWRITE_PROMPT, rewrite))
+    proposals = min(_most_proposals(context, plan), times(total - fixed, child))
+    proposals = plateaus * PLATEAU if math.isinf(proposals) else proposals
+    return _Scenario(fixed + child * proposals, proposals, audited, plan)
 
 
 def _grown(unit: Usage, tokens: int, config: Config) -> Usage:

@@ -44,8 +44,9 @@ async def run_stage(
         journal.outdate_teams()
     reserve = Reserve(context, planner, scorer, opening.references)
     leaderboard = Leaderboard(context.settings, scorer, reserve, journal)
-    for team in (*opening.seeds, *opening.references):
-        leaderboard.record(team)
+    if stage.phase == "search":
+        for team in (*opening.seeds, *opening.references):
+            leaderboard.record(team)
     if is_new:  # so that there is something to show and export from here on
         journal.front(leaderboard.complete.front, leaderboard.complete.selected)
         journal.run.leaders = list(stage.seeds)

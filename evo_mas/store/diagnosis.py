@@ -7,8 +7,8 @@ from pydantic import BaseModel
 from evo_mas.usage import Usage
 from genomes.genome import Genome, PromptSet
 
-Advice = Literal["keep the baseline", "tune an agent", "co-evolve"]
-Change = Literal["rewording", "worked examples", "second agent"]
+Advice = Literal["keep the baseline", "tune an agent", "co-evolve", "inconclusive"]
+Change = Literal["rewording", "worked examples", "second agent", "lessons"]
 
 
 class VariantRecord(BaseModel):

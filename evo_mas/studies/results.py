@@ -14,7 +14,7 @@ from evo_mas.config.models import BudgetSettings
 from evo_mas.database import DATABASE_FILE, open_database
 from evo_mas.errors import InputError
 from evo_mas.models.call_store import CallStore
-from evo_mas.runs.setup import changes, new_record
+from evo_mas.runs.changes import find_changes, new_record
 from evo_mas.store.records import RunRecord
 from evo_mas.store.run_store import RunStore
 from evo_mas.studies.allotment import cell_config
@@ -96,9 +96,12 @@ class CellFolders:
     def _check_unchanged(self, cell: Cell) -> None:
         with open_database(self.folder(cell.name), write=False) as database:
             stored = RunStore(database).read(RunRecord)
-        if stored and stored[0].front and (changed := changes(stored[0], _record(cell))):
+        if not stored or not stored[0].front:
+            return
+        # A cell that went on under other settings would no longer compare with the rest.
+        if (changes := find_changes(stored[0], _record(cell), cell_config(cell))).by_user:
             raise InputError(
-                f"since {cell.name} began, these changed: {'; '.join(changed)}. "
+                f"since {cell.name} began, these changed: {changes}. "
                 "Undo that, give the variant a new name, or give a new --out folder."
             )
 

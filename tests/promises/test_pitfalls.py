@@ -2,13 +2,15 @@
 
 import asyncio
 
+import pytest
+
 import evo_mas
 from evo_mas.config.task_file import load_config
 from evo_mas.evaluation.evaluator import Evaluator
-from evo_mas.models.call import Reply
 from evo_mas.tasks.task import load_task
 from experiments.simulator.tickets import TICKET
-from tests.support.endpoint import completion, last_message, metered
+from experiments.simulator.truth import direct_caller
+from tests.support.endpoint import Endpoint, completion, error, last_message, metered
 
 LONGER = {"generations": 8}
 
@@ -34,20 +36,14 @@ def prompts_of(run):
 
 def test_every_figure_equals_a_measurement_made_without_the_store(trial, unbroken):
     """Not so if a cache mixed up rows or splits, a stored call looked free, or a partial score were shown."""
-
-    async def call(request):
-        model = next(iter(unbroken.record.models))
-        answer = trial.service.complete({"model": model, "messages": request.messages})
-        usage = answer["usage"]
-        text = answer["choices"][0]["message"]["content"]
-        return Reply(text, usage["prompt_tokens"], usage["completion_tokens"])
-
     config = load_config(trial.task)
     task, audit = load_task(config.task, config.folder), unbroken.audit
     shown = [(team, task.dev) for team in unbroken.front]
     shown += [(finalist, task.audit) for finalist in (audit.baseline, *audit.finalists)]
     for figures, rows in shown:
-        outcomes = asyncio.run(Evaluator(task, call).evaluate(unbroken.teams[figures.id].team, rows))
+        outcomes = asyncio.run(
+            Evaluator(task, direct_caller(trial.service)).evaluate(unbroken.teams[figures.id].team, rows)
+        )
         assert round(figures.accuracy * len(rows)) == sum(outcome.score.value for outcome in outcomes)
         assert round(figures.tokens * len(rows)) == sum(outcome.trace.tokens for outcome in outcomes)
 
@@ -71,12 +67,33 @@ def test_a_budget_that_buys_hardly_any_search_says_so(trial, monkeypatch, capsys
     assert "Too few proposals" in " ".join(capsys.readouterr().out.split())
 
 
-def test_a_cut_off_rewrite_never_becomes_a_prompt_and_the_run_says_that_none_applied(trial):
-    run = with_optimizer(
-        trial, lambda _: completion("<prompt>Mind the zebra.</prompt> Or better: <prompt>Mi", finish="length")
-    )
-    assert not [prompt for prompt in prompts_of(run) if "zebra" in prompt]
-    assert [warning for warning in run.record.warnings if "rewrites was usable" in warning]
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        (completion("<prompt>Mind the zebra.</prompt> Or better: <prompt>Mi", finish="length"), "cut off"),
+        (
+            error(400, "This model's maximum context length is 512 tokens.", code="context_length_exceeded"),
+            "its context",
+        ),
+        (error(413, "Request too large on tokens per minute (TPM): Limit 600, Requested 900"), "per minute"),
+    ],
+)
+def test_an_optimizer_that_always_fails_is_named_early_by_the_cause_and_its_text_is_never_run(
+    trial, reply, cause
+):
+    with Endpoint(lambda body: reply if is_rewrite(body) else trial.service.complete(body)) as endpoint:
+        trial.configure(url=endpoint.url, search=LONGER, cepo={"executor_iterations": 5})
+        with pytest.raises(evo_mas.Paused, match=cause):
+            evo_mas.run(trial.task, trial.out, report=False)
+        assert not evo_mas.open_run(trial.out).audits
+        run = evo_mas.run(trial.task, trial.out, report=False)
+    assert run.audit and not [prompt for prompt in prompts_of(run) if "zebra" in prompt]
+    assert cause in " ".join(run.record.warnings) and "stronger" not in " ".join(run.record.warnings)
+
+
+def test_rewrites_that_are_served_but_unusable_call_for_a_stronger_optimizer(trial):
+    run = with_optimizer(trial, lambda body: metered(body, "No."))
+    assert [warning for warning in run.record.warnings if "stronger [optimizer]" in warning]
 
 
 def test_a_rewrite_cannot_drop_the_answer_format(trial):

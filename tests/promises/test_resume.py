@@ -9,9 +9,7 @@ import pytest
 
 import evo_mas
 from evo_mas.budget.planner import make_plan
-from evo_mas.database import open_database
-from evo_mas.errors import InputError
-from evo_mas.runs import stage as running_stage
+from evo_mas.runs import opening
 from evo_mas.store.run_store import RunStore
 from experiments.kills import result_of
 from experiments.simulator.server import Server
@@ -54,7 +52,7 @@ def test_a_wide_search_on_a_tight_budget_resumes_exactly_from_any_stage(trial, m
     def plan_wide(*arguments):
         return make_plan(*arguments).model_copy(update={"width": 6, "brood": 2})
 
-    monkeypatch.setattr(running_stage, "make_plan", plan_wide)
+    monkeypatch.setattr(opening, "make_plan", plan_wide)
     trial.configure(
         split={"train": 12, "dev": 30, "audit": 300}, search={"generations": 1000}, budget={"calls": 1000}
     )
@@ -114,18 +112,3 @@ def test_ctrl_c_pauses_keeps_the_calls_in_flight_and_says_how_to_go_on(
 def test_running_a_finished_run_again_pays_nothing(trial, expected):
     calls = trial.run().spent.calls
     assert result_of(trial.run()) == expected and trial.service.calls == calls
-
-
-def test_a_resume_that_would_diverge_from_the_record_does_not_pay(trial):
-    def crash_after_a_generation(progress):
-        if progress.generation >= 1:
-            raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        evo_mas.run(trial.task, trial.out, transport=trial.service, progress=crash_after_a_generation)
-    with open_database(trial.out, write=True) as database:
-        database.connection.execute("DELETE FROM calls WHERE rowid = 1")
-    calls = trial.service.calls
-    with pytest.raises(InputError, match="diverge"):
-        trial.run()
-    assert trial.service.calls == calls

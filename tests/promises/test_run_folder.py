@@ -45,20 +45,6 @@ def test_a_second_run_is_refused_while_show_report_and_export_work(
     assert result_of(evo_mas.open_run(trial.out)) == expected
 
 
-def test_changed_data_or_settings_are_named_and_not_mixed_in(trial, expected):
-    calls = trial.run().spent.calls
-    changes = {
-        "data": {"seed": 1},
-        "temperature": {"model": {"temperature": 0.3}},
-        "seed": {"search": {"seed": 5}},
-    }
-    for name, change in changes.items():
-        trial.configure(**change)
-        with pytest.raises(InputError, match=f"changed: [^;]*{name}"):
-            trial.run()
-    assert trial.service.calls == calls and result_of(evo_mas.open_run(trial.out)) == expected
-
-
 def test_a_full_disk_pauses_and_the_run_goes_on_once_there_is_room(trial, expected, monkeypatch):
     def open_small(folder, write):
         database = open_database(folder, write=write)

@@ -1,6 +1,7 @@
 """A fixed topology whose agents keep their names while their prompts change."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 from genomes.genome import Candidate, Genome, PromptSet
 from genomes.trace import Outcome
@@ -16,12 +17,13 @@ class FixedTeam:
         self._start = start
         self.initial = PromptSet(tuple(executors(start).items()), start.coordinator)
         self.names = list(executors(start))
+        self.not_agents = start.not_agents if isinstance(start, PromptSet) else ()
         frozen = [name or COORDINATOR for name in (None, *self.names) if rules.is_frozen(start, name)]
         self.rules = replace(rules, frozen=tuple(frozen))
         if isinstance(start, Genome):
             self._edges = [(start.names[s], start.names[t]) for s, t in start.edges if t in start.callers]
         else:  # all that we know of a user's system is the order of its prompts
-            self._edges = list(zip(self.names, self.names[1:], strict=False))
+            self._edges = list(pairwise(name for name in self.names if name not in self.not_agents))
 
     def team(self, prompts: PromptSet) -> Candidate:
         team, _ = with_executors(self._start, dict(prompts.prompts))
@@ -60,6 +62,8 @@ class FixedTeam:
         """What surrounds one prompt."""
         if agent is None:
             return self.roster(prompts)
+        if agent in self.not_agents:
+            return ""
         return prompts.coordinator and f"The agent reads this shared text first:\n{prompts.coordinator}"
 
 

@@ -81,13 +81,15 @@ class _Cepo:
         planned = visits = plan_visits(self._settings, targets, coordinate)
         if coordinate:
             await self._first_coordinator(len({visit.agent for visit in visits}))
-        taken = 0
+        taken, before = 0, self.best
         while affordable := thin(visits, self._shares.visits(self.best, self._merge_rows(targets))):
             visit, taken = affordable[0], taken + 1
             visits = visits[visits.index(visit) + 1 :]
             if visit.agent is None:
                 await self._merge()
             await self._iterate(visit.agent, len(affordable), self._merge_rows(targets))
+            if not visits and self._settings.open_ended and self.best.beats(before):
+                visits, before = planned, self.best
         await self._merge()
         self._report(taken, len(planned))
 
@@ -204,7 +206,8 @@ class _Cepo:
 
     def _report(self, taken: int, planned: int) -> None:
         journal = self._journal
-        journal.run.reason = f"CEPO took {taken} of its {planned} iterations."
+        more = f"CEPO took {taken} iterations: its {planned}, and more while it gained."
+        journal.run.reason = more if taken > planned else f"CEPO took {taken} of its {planned} iterations."
         if taken < planned:
             journal.warn(f"The budget paid for {taken} of CEPO's {planned} iterations.")
 
