@@ -6,7 +6,7 @@ from evo_mas.config.task_file import Config
 from evo_mas.errors import InputError
 from evo_mas.tasks.task import Task
 from evo_mas.user_code import load_function
-from genomes.genome import Candidate, Genome, PromptSet
+from genomes.genome import Candidate, Genome
 from operators.admissibility import COORDINATOR, Carryover, Predicate, Rules, kept_spans
 from operators.copying import RowIndex
 from operators.prompts import executors
@@ -54,9 +54,9 @@ def _check_frozen(frozen: Sequence[str], teams: Sequence[Candidate]) -> None:
 
 def _check_baseline(rules: Rules, baseline: Candidate) -> None:
     """The baseline can end up recommended, so it has to meet the constraints itself."""
-    forbidden_only = Rules(forbidden=rules.forbidden, max_chars=2**62)
-    blank = PromptSet((("", ""),), baseline.coordinator)
-    if reason := rules.violation(baseline, baseline) or forbidden_only.violation(blank, baseline):
+    texts = "\n".join(executors(baseline).values()).casefold()
+    held = (f"holds the forbidden text {text!r}" for text in rules.forbidden if text.casefold() in texts)
+    if reason := rules.violation(baseline, baseline) or next(held, None):
         raise InputError(
             f"the baseline breaks [constraints] ({reason.replace('drops', 'lacks', 1)}); "
             "edit your prompt or the constraint"

@@ -1,0 +1,67 @@
+"""A search that lost calls, the cap or the clock cut short keeps what it has found."""
+
+import random
+
+import pytest
+
+import evo_mas
+from evo_mas.models.spend import Spend
+from tests.support.endpoint import Endpoint, error, metered
+from tests.support.parcels import Parcels, parcel_task, respond
+
+ENDLESS = {"executor_iterations": 100}
+
+
+@pytest.fixture(params=["coevolve", "cepo"])
+def run(request, tmp_path):
+    def run(transport, rows=360, **tables):
+        task = parcel_task(rows, search={"mode": request.param}, cepo=ENDLESS, **tables)
+        return evo_mas.run(task, tmp_path / "run", transport=transport, report=False)
+
+    return run
+
+
+def kept_its_gain(run):
+    return run.audit.verdict == "better" and run.recommended.id == run.selected.id != run.record.baseline
+
+
+@pytest.mark.parametrize("start", [0, 400, 650])
+def test_replies_that_are_billed_and_lost_from_any_point_on_leave_the_leaders_audited(run, start):
+    rng, service = random.Random(0), Parcels()
+
+    async def lossy(body):
+        reply = await service(body)
+        return "<html>" if len(service.requests) > start and rng.random() < 0.3 else reply
+
+    result = run(lossy, budget={"calls": 1000})
+    assert kept_its_gain(result) and len(service.requests) <= result.spent.calls <= 1000
+
+
+@pytest.mark.parametrize("slowdown", [1, 10])
+def test_a_tight_clock_leaves_the_leaders_audited(run, slowdown, monkeypatch):
+    clock, service = [0.0], Parcels()
+    monkeypatch.setattr(Spend, "seconds", property(lambda _: clock[0]))
+
+    async def slow(body):
+        clock[0] += 0.06 * (slowdown if len(service.requests) > 600 else 1)
+        return await service(body)
+
+    assert kept_its_gain(run(slow, budget={"minutes": 1}))
+
+
+def test_rows_over_the_context_use_none_of_the_budget(run):
+    data = parcel_task(360)["task"]["data"]
+    for row in data[::10]:
+        row["text"] += " and so on" * 4000
+
+    def script(body):
+        if len(str(body["messages"])) > 30_000:
+            return error(
+                400, "This model's maximum context length is 4096 tokens.", code="context_length_exceeded"
+            )
+        return metered(body, respond(body))
+
+    with Endpoint(script) as endpoint:
+        result = run(None, task={"data": data}, model={"base_url": endpoint.url}, budget={"tokens": 150_000})
+    assert kept_its_gain(result)
+    assert result.spent.tokens > 75_000 or "budget" not in result.record.reason
