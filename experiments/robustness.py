@@ -109,7 +109,7 @@ def diagnosis_line(results: list[Result]) -> str:
     gain = fmean(column(results, "search gain"))
     return (
         f"a search gains {100 * gain:.1f} points{' (large)' * (gain >= LARGE_GAIN)}; headroom found in "
-        f"{sum(column(results, 'headroom'))} of {len(results)}, {sum(column(results, 'false'))} of them false; "
+        f"{sum(column(results, 'headroom'))} of {len(results)}, {sum(column(results, 'false'))} false; "
         f"{sum(column(results, 'keep'))} said keep the baseline; "
         f"spent at most {max(column(results, 'share')):.0%}"
     )

@@ -12,6 +12,8 @@ from evo_mas.config.task_file import Config
 from evo_mas.database import FORMAT_VERSION
 from evo_mas.search.context import SearchContext
 from evo_mas.store.records import RunRecord
+from operators.optimizers.pe2 import PE2
+from operators.registry import SUMMARIES, built_in
 
 # How a model is reached says nothing of its replies, may hold a secret, and may change between resumes.
 CONNECTION = {"base_url", "api_key_env", "headers_env", "query", "timeout", "concurrency"}
@@ -66,6 +68,7 @@ def new_record(context: SearchContext) -> RunRecord:
         inherited_rows=sorted(context.inherited_rows),
         versions={"python": python_version()} | libraries,
         baseline=context.starts[0].id,
+        operators=SUMMARIES | {one.name: one.summary for one in built_in(PE2())},
     )
 
 

@@ -54,8 +54,13 @@ def _check_frozen(frozen: Sequence[str], teams: Sequence[Candidate]) -> None:
 
 def _check_baseline(rules: Rules, baseline: Candidate) -> None:
     """The baseline can end up recommended, so it has to meet the constraints itself."""
-    texts = "\n".join(executors(baseline).values()).casefold()
-    held = (f"holds the forbidden text {text!r}" for text in rules.forbidden if text.casefold() in texts)
+    own = [baseline.coordinator, *executors(baseline).values()]
+    held = (
+        f"has forbidden text: {text[:60]!r}"
+        for text in rules.forbidden
+        for prompt in own
+        if text.casefold() in prompt.casefold()
+    )
     if reason := rules.violation(baseline, baseline) or next(held, None):
         raise InputError(
             f"the baseline breaks [constraints] ({reason.replace('drops', 'lacks', 1)}); "

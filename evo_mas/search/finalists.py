@@ -141,6 +141,8 @@ async def judge(
             look=len(looks) + 1,
             exploratory=exploratory,
             assured=planner.assured(row_cost, count),
+            deployed=[records[team.id] for team in references],
+            selected_only=context.settings.protocol == "paper",
         )
     except BudgetSpent as spent:
         raise Paused(f"{spent}. Raise [budget] and run the same command again.") from None

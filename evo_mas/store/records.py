@@ -135,6 +135,7 @@ class RunRecord(BaseModel):
     recommended: str = ""  # empty until the audit
     leaders: list[str] = []  # while it searches: the best teams so far, complete or not, the choice first
     suspects: list[Suspect] = []
+    operators: dict[str, str] = {}  # what each of the search's operators does
     task_file: str = ""  # relative to the run's folder; empty for tables given in Python
     fdc: float | None = None
     warnings: list[str] = []

@@ -12,22 +12,21 @@ from evo_mas.models.spend import Spend
 from evo_mas.usage import Usage
 from experiments.kills import result_of
 from tests.support.endpoint import Endpoint, last_message, metered
-from tests.support.runs import CONCURRENCY, Trial
+from tests.support.runs import CONCURRENCY, UNCAPPED, Trial
 
-ENDLESS = {"generations": 1000}
 PRICED = {"prices": {"input": 1.0, "output": 4.0}, "max_tokens": 600}
 
 
 @pytest.mark.parametrize(("unit", "cap"), [("calls", 200), ("tokens", 40_000), ("usd", 0.06)])
 def test_a_spent_budget_ends_with_an_audit_and_raising_it_goes_on(trial, unit, cap):
-    trial.configure(search=ENDLESS, model=PRICED, budget={unit: cap})
+    trial.configure(search=UNCAPPED, model=PRICED, budget={unit: cap})
     first = trial.run()
     assert first.status == "finished" and first.front and first.audit
     assert (first.spent.calls, first.spent.tokens) == (trial.service.calls, trial.service.tokens)
     assert getattr(first.spent, unit) <= cap
     assert sum(first.spend_by_purpose.values(), Usage()).calls == first.spent.calls
 
-    trial.configure(search=ENDLESS, model=PRICED, budget={unit: 4 * cap})
+    trial.configure(search=UNCAPPED, model=PRICED, budget={unit: 4 * cap})
     second = trial.run()
     assert second.status == "finished" and second.audit
     assert len(second.proposals) > len(first.proposals)
@@ -43,7 +42,7 @@ def test_billed_replies_that_never_arrive_cannot_break_the_cap_or_cost_the_audit
         reply = trial.service.complete(body)
         return "<html>" if rng.random() < 0.2 else reply
 
-    trial.configure(search=ENDLESS, model=PRICED, budget={unit: cap})
+    trial.configure(search=UNCAPPED, model=PRICED, budget={unit: cap})
     run = trial.run(lossy, report=True)
     assert getattr(trial.service, unit) <= getattr(run.spent, unit) <= cap
     assert run.status == "finished" and run.front and run.audit
@@ -75,7 +74,7 @@ def test_the_judge_the_optimizer_and_the_audit_share_one_budget(trial):
         return trial.service.complete(body)
 
     tables = {"task": {"metric": "judge"}, "judge": {"name": "referee"}, "budget": {"calls": 500}}
-    trial.configure(search=ENDLESS, **tables)
+    trial.configure(search=UNCAPPED, **tables)
     run = trial.run(transport)
     assert run.audit and len(sent) == run.spent.calls <= 500
     assert {"search", "optimizer", "judge", "audit"} <= run.spend_by_purpose.keys()
@@ -90,16 +89,16 @@ def test_a_time_limit_ends_with_an_audit_even_when_the_service_slows_down(trial,
         clock[0] += 0.1 if trial.service.calls < 60 else 2
         return trial.service.complete(body)
 
-    trial.configure(search=ENDLESS | {"protocol": protocol}, budget={"minutes": 2})
+    trial.configure(search=UNCAPPED | {"protocol": protocol}, budget={"minutes": 2})
     run = trial.run(transport)
     assert run.status == "finished" and run.audit
     assert 60 < clock[0] <= 120 * (1 + AUDIT_SHARE) + 4 * CONCURRENCY
 
 
 def test_a_raise_too_small_to_pay_for_another_audit_leaves_the_result_alone(trial, caplog):
-    trial.configure(search=ENDLESS, budget={"calls": 45})
+    trial.configure(search=UNCAPPED, budget={"calls": 45})
     first = result_of(trial.run())
-    trial.configure(search=ENDLESS, budget={"calls": 46})
+    trial.configure(search=UNCAPPED, budget={"calls": 46})
     assert result_of(trial.run()) == first and "Raise it further" in caplog.text
 
 
@@ -108,17 +107,17 @@ def test_a_budget_raised_in_mid_search_is_used(trial):
         if progress.generation >= 1:
             raise KeyboardInterrupt
 
-    trial.configure(search=ENDLESS, budget={"calls": 300})
+    trial.configure(search=UNCAPPED, budget={"calls": 300})
     with pytest.raises(KeyboardInterrupt):
         evo_mas.run(trial.task, trial.out, transport=trial.service, progress=crash)
-    trial.configure(search=ENDLESS, budget={"calls": 600})
+    trial.configure(search=UNCAPPED, budget={"calls": 600})
     run = trial.run()
     assert len(run.audits) == 1 and 300 < run.spent.calls == trial.service.calls <= 600
 
 
 def test_a_dry_run_estimates_within_the_budget_and_neither_calls_nor_writes(trial, monkeypatch, capsys):
     with Endpoint() as endpoint:
-        trial.configure(url=endpoint.url, search=ENDLESS, model=PRICED, budget={"usd": 0.2})
+        trial.configure(url=endpoint.url, search=UNCAPPED, model=PRICED, budget={"usd": 0.2})
         assert trial.command(monkeypatch, "run", trial.task, "--out", trial.out, "--dry-run", "--json") == 0
     estimate = json.loads(capsys.readouterr().out)
     assert not endpoint.requests and not trial.out.exists()

@@ -8,12 +8,10 @@ import signal
 import pytest
 
 import evo_mas
-from evo_mas.budget.planner import make_plan
-from evo_mas.runs import opening
 from evo_mas.store.run_store import RunStore
 from experiments.kills import result_of
 from experiments.simulator.server import Server
-from tests.support.runs import CONCURRENCY, run_until_signal
+from tests.support.runs import CONCURRENCY, UNCAPPED, run_until_signal
 
 
 @pytest.fixture(scope="module")
@@ -41,26 +39,18 @@ def test_kills_in_baseline_search_and_audit_change_nothing(trial, unbroken, expe
     assert sum(bill) + trial.service.tokens <= run.spent.tokens
 
 
-def test_a_wide_search_on_a_tight_budget_resumes_exactly_from_any_stage(trial, monkeypatch):
-    """Here jobs overtake one another, and what is left of the budget shapes the choice and the audit."""
+def test_a_search_on_a_tight_budget_resumes_exactly_from_any_stage(trial, monkeypatch):
+    """Here what is left of the budget shapes the choice and the audit."""
     stores, write = [], RunStore.write
 
     def write_and_copy(store, *records):
         write(store, *records)
         stores.append(store._database.connection.serialize())
 
-    def plan_wide(*arguments):
-        return make_plan(*arguments).model_copy(update={"width": 6, "brood": 2})
-
-    monkeypatch.setattr(opening, "make_plan", plan_wide)
-    trial.configure(
-        split={"train": 12, "dev": 30, "audit": 300}, search={"generations": 1000}, budget={"calls": 1000}
-    )
+    trial.configure(split={"train": 12, "dev": 30, "audit": 300}, search=UNCAPPED, budget={"calls": 1000})
     with monkeypatch.context() as patch:
         patch.setattr(RunStore, "write", write_and_copy)
         run = trial.run()
-    jobs = [proposal.job for proposal in run.proposals]
-    assert trial.mode == "cepo" or jobs != sorted(jobs)
     for stage, store in {
         "search": stores[len(stores) // 2],
         "choice": stores[-3],

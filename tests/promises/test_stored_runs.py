@@ -66,18 +66,18 @@ def go_on(run, service, calls):
 
 def test_a_finished_run_of_the_last_release_stays_as_it_is_until_its_budget_is_raised(tmp_path):
     old, service = released("finished", tmp_path), Parcels()
-    assert go_on(old, service, 300).summary() == old.summary() and not service.requests
-    new = go_on(old, service, 900)
+    assert go_on(old, service, 900).summary() == old.summary() and not service.requests
+    new = go_on(old, service, 2000)
     assert old.selected.id in new.stages[1].seeds and new.audit.look == 2 and new.audit.exploratory
 
 
 def test_a_paused_run_of_the_last_release_goes_on_from_its_leaders_without_paying_for_them_again(tmp_path):
     old, service = released("paused", tmp_path), Parcels()
-    new = go_on(old, service, 900)
+    new = go_on(old, service, 2000)
     leader = old.leaders[0]
     assert leader.id != old.record.baseline and next(iter(new.stages[1].seeds)) == leader.id
     assert new.stages[1].opening.calls <= old.spent.calls + len(new.record.splits["dev"])  # a new baseline
     assert new.selected.accuracy >= leader.accuracy and not new.audit.exploratory
-    assert new.spent.calls == old.spent.calls + len(service.requests) <= 900
+    assert new.spent.calls == old.spent.calls + len(service.requests) <= 2000
     with closing(sqlite3.connect(old.folder / "run.sqlite")) as store:
         assert store.execute("PRAGMA user_version").fetchone() == (FORMAT_VERSION,)

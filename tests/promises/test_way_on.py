@@ -6,6 +6,7 @@ import evo_mas
 from evo_mas.database import open_database
 from experiments.kills import result_of
 from tests.support.parcels import BINS, Parcels, parcel_task, teach_all
+from tests.support.runs import UNCAPPED
 
 METRIC = "def score(reply, gold, question):\n    {}\n    return float(gold in reply)\n"
 
@@ -28,7 +29,7 @@ def test_a_metric_that_raises_on_an_audit_row_can_be_mended_without_paying_again
     task = parcel_task(task={"metric": f"{file}:score"}, budget={"calls": 600})
     file.write_text(METRIC.format("pass"))
     whole = evo_mas.run(task, tmp_path / "whole", transport=Parcels(), report=False)
-    row = whole.rows(split="audit").results[0].input
+    row = whole.rows(split="audit")[0].input
     file.write_text(METRIC.format(f"assert {row!r} not in str(question)"))
     with pytest.raises(evo_mas.InputError):
         run(task, service)
@@ -108,7 +109,7 @@ def test_a_run_starts_from_what_a_diagnosis_found(run, tmp_path):
 
 
 def test_a_diagnosis_in_a_finished_runs_folder_keeps_the_budget(trial):
-    trial.configure(search={"generations": 1000}, budget={"calls": 700}, cepo={"executor_iterations": 50})
+    trial.configure(search=UNCAPPED, budget={"calls": 700}, cepo={"executor_iterations": 50})
     trial.run()
     try:
         evo_mas.diagnose(trial.task, trial.out, transport=trial.service)

@@ -13,6 +13,7 @@ from experiments.simulator.worlds import TUNING
 WORLD = TUNING["knowledge"]
 CONCURRENCY = 4
 SPLIT = {"train": 12, "dev": 12, "audit": 12}
+UNCAPPED = {"generations": None}
 
 
 class Trial:
@@ -23,11 +24,12 @@ class Trial:
         self.configure()
 
     def configure(self, *, search=(), model=(), split=SPLIT, **options):
+        search = {"mode": self.mode, "generations": 2, "max_agents": 3, **dict(search)}
         return write_task(
             WORLD,
             self.folder,
             split=split,
-            search={"mode": self.mode, "generations": 2, "max_agents": 3, **dict(search)},
+            search={name: value for name, value in search.items() if value is not None},
             model={"concurrency": CONCURRENCY, **dict(model)},
             **options,
         )
