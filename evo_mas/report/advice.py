@@ -5,7 +5,6 @@ from typing import NamedTuple
 from evo_mas.report.commands import Commands
 from evo_mas.store.rows import has_rows
 from evo_mas.store.run import Run
-from genomes.genome import Genome
 
 
 class NextStep(NamedTuple):
@@ -18,8 +17,7 @@ def next_steps(run: Run, commands: Commands) -> list[NextStep]:
     if not audit or not team:
         return [NextStep("Go on with the run", commands.resume())] if run.status == "paused" else []
     name = "the baseline" if team.id == audit.baseline.id else f"team {team.id}"
-    if isinstance(team.team, Genome) and not commands.task:
-        name += " (add --task FILE to serve it on your task's endpoints)"
+    name += commands.caveat(team)
     deploy, kept = commands.deploy(team), has_rows(run)
     if audit.advises_change:
         verb = (

@@ -55,6 +55,10 @@ class Commands:
             lines.append(_line("serve", file, *(("--task", self.task) if self.task else ())))
         return lines
 
+    def caveat(self, team: TeamRecord) -> str:
+        lacking = isinstance(team.team, Genome) and not self.task
+        return " (add --task FILE to serve it on your task's endpoints)" * lacking
+
 
 def _line(*words: str | Path) -> str:
     return " ".join(["evo-mas", *map(_quoted, words)])

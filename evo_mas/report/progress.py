@@ -15,6 +15,7 @@ from rich.text import Text
 
 from evo_mas.config.task_file import Config
 from evo_mas.report.standings import Terms, aligned, team_columns
+from evo_mas.report.wording import best_first
 from evo_mas.search.journal import Progress, Watcher
 
 SECONDS_BETWEEN_LINES = 2
@@ -65,7 +66,7 @@ class Display:
         spent, budget = progress.spent(), self._budget
         parts = [f"generation {progress.generation}" if progress.stage == "searching" else progress.stage]
         if progress.front:
-            best = max(progress.front, key=lambda team: team.accuracy)
+            best = best_first(progress.front)[0]
             score = f"{self._terms.objective} {best.accuracy:.0%}".removeprefix("accuracy ")
             parts.append(f"front of {len(progress.front)}, best {score} on {best.rows} dev rows")
         parts.append(f"{spent.calls:,.0f}{_of(budget.calls)} calls")
@@ -77,7 +78,7 @@ class Display:
         return " | ".join(parts)
 
     def _table(self, progress: Progress) -> str:
-        teams = progress.front[:TEAMS_SHOWN]
+        teams = best_first(progress.front)[:TEAMS_SHOWN]
         return "\n".join(aligned(team_columns(teams, self._terms))) if teams else ""
 
 

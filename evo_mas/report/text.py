@@ -16,6 +16,7 @@ from evo_mas.report.wording import (
     dev_rows,
     diagnosis_findings,
     effort,
+    headed_by,
     listed_teams,
     marks,
     standing,
@@ -65,8 +66,8 @@ def run_lines(run: Run) -> Iterator[str]:
     yield from (f"Warning: {warning}" for warning in warnings(run))
     commands, page = Commands.here(run), run.folder / "report.html"
     yield f"\nReport:    {page if page.exists() and run.audit else commands.report()}"
-    if teams:
-        yield f"One team:  {commands.show()} {(run.recommended or teams[0]).id}"
+    if first := headed_by(run):
+        yield f"One team:  {commands.show()} {first.id}"
     for text, lines in next_steps(run, commands):
         yield f"{text}{':' if lines else '.'}"
         yield from (f"  {line}" for line in lines)

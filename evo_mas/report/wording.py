@@ -46,12 +46,18 @@ def warnings(run: Run) -> list[str]:
 
 def headed_by(run: Run) -> TeamRecord | None:
     """The team to look at first: the recommended one, or the search's choice so far."""
-    return run.recommended or next(iter(listed_teams(run)), None)
+    return run.recommended or next(iter(run.leaders), run.teams.get(run.record.baseline))
+
+
+def best_first(teams: list[TeamRecord]) -> list[TeamRecord]:
+    return sorted(teams, key=lambda team: -team.accuracy)
 
 
 def listed_teams(run: Run) -> list[TeamRecord]:
     """The front or the leaders so far, then the finalists and the baseline that are not among them."""
-    names = dict.fromkeys([*(team.id for team in run.leaders), *audited(run), run.record.baseline])
+    names = dict.fromkeys(
+        [*(team.id for team in best_first(run.leaders)), *audited(run), run.record.baseline]
+    )
     return [run.teams[name] for name in names if name in run.teams]
 
 
