@@ -56,6 +56,8 @@ def _settings(model: type[BaseModel], prefix: str = "") -> Iterator[tuple[str, F
     """A nested table is described as a whole, setting by setting, or both."""
     for name, field in model.model_fields.items():
         inner = _model(field.annotation)
+        if inner in (_model(table.annotation) for table in Config.model_fields.values()):
+            inner = None  # it has a section of its own
         if not inner or field.description:
             yield prefix + name, field
         if inner and (not field.description or all(one.description for one in inner.model_fields.values())):

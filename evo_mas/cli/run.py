@@ -39,13 +39,6 @@ def _print_estimate(task: Path, as_json: bool) -> None:
     if as_json:
         print_json(found.as_dict())
         return
-    money = "no prices given" if found.usd is None else f"${found.usd:,.2f}"
-    print(f"About {found.calls:,} calls and {found.tokens:,} tokens ({money}).")
-    print(f"Proposals: about {found.proposals:,}, judged on up to {found.plan.dev_rows} dev rows.")
-    print(
-        f"An audit on {found.audit_rows:,} rows can detect a gain of about "
-        f"{100 * found.detectable_gain:.0f} points or more."
-    )
-    print("Reply lengths and the growth of prompts are guessed here; only the budget is a limit.")
+    print("\n".join(found.sentences()))
     for warning in found.warnings:
         note(f"warning: {warning}")

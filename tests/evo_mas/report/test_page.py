@@ -25,6 +25,9 @@ def test_the_page_leads_with_the_verdict_and_a_click_shows_a_team(visit, run, re
     expect(page.locator(".chart.js-plotly-plot")).to_have_count(page.locator(".chart").count())
     expect(page.locator("#front-chart .errorbar")).to_have_count(len({*record.front, record.baseline}))
     expect(page.locator("#spend .total")).to_contain_text(f"{run.spent.tokens:,.0f}")
+    expect(page.locator("#card")).to_contain_text(
+        run.record.operators[run.recommended.operator.split("+")[0]]
+    )
     expect(page.locator("#diagnostics")).to_contain_text("Headroom:")
     expect(page.locator("#settings")).to_contain_text(run.record.data_hash)
 
