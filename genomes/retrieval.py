@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
-from genomes.genome import Lesson, WorkedExample, content_id
+from genomes.genome import WorkedExample, content_id
 
 if TYPE_CHECKING:
     from genomes.tfidf import Index
@@ -59,38 +59,19 @@ class Pool:
         return []
 
     def _rank(self, text: str, count: int) -> list[Neighbour]:
-        asked = _wording(text)
+        asked = wording(text)
         best = self._index.best(asked, count)
         return [(self.examples[at], similarity) for at, similarity in best if self._wordings[at] != asked]
 
     @cached_property
     def _wordings(self) -> list[str]:
-        return [_wording(example.input) for example in self.examples]
+        return [wording(example.input) for example in self.examples]
 
     @cached_property
     def _index(self) -> "Index":
         from genomes.tfidf import Index  # numpy loads only for a team that retrieves
 
         return Index(self._wordings)
-
-
-class LessonIndex:
-    """A lesson is as near to a question as its text is, or the nearest of its rows."""
-
-    def __init__(self, lessons: Sequence[Lesson], pool: Pool | None) -> None:
-        rows = pool.by_row if pool else {}
-        self._lessons = lessons
-        self._texts = Pool(
-            WorkedExample(text, lesson.text)
-            for lesson in lessons
-            for text in (lesson.text, *(rows[row].input for row in sorted(lesson.rows) if row in rows))
-        )
-
-    def nearest(self, text: str, k: int) -> list[Lesson]:
-        """In the order in which the agent has them."""
-        ranked = dict.fromkeys(example.output for example, _ in self._texts.nearest(text, len(self._texts)))
-        chosen = list(ranked)[:k]
-        return [lesson for lesson in self._lessons if lesson.text in chosen]
 
 
 def weighted_vote(neighbours: Sequence[Neighbour]) -> tuple[str, float]:
@@ -102,6 +83,6 @@ def weighted_vote(neighbours: Sequence[Neighbour]) -> tuple[str, float]:
     return winner, round(weights[winner] / (sum(weights.values()) + DOUBT**SHARPNESS), 6)
 
 
-def _wording(text: str) -> str:
+def wording(text: str) -> str:
     """Case, spacing, quotation marks and stops do not make a question new."""
     return " ".join(_MARKS.sub("", unicodedata.normalize("NFKC", text)).casefold().split())

@@ -41,13 +41,13 @@ class Index:
 
     def best(self, text: str, count: int) -> list[tuple[int, float]]:
         """The positions and similarities of the `count` nearest texts. A tie goes to the earlier one."""
-        scores = self._similarities(text).round(9)
+        scores = self.similarities(text).round(9)
         cut = self._size - min(count, self._size)
         close = np.flatnonzero(scores >= np.partition(scores, cut)[cut])
         order = close[np.argsort(-scores[close], kind="stable")[:count]]
         return list(zip(order.tolist(), scores[order].tolist(), strict=True))
 
-    def _similarities(self, text: str) -> NDArray[np.float64]:
+    def similarities(self, text: str) -> NDArray[np.float64]:
         spans, factors, square, unseen = [], [], 0.0, self._rarity(0)
         for term, count in _terms(text).items():
             known = self._ids.get(term)

@@ -14,9 +14,9 @@ from evo_mas.runtime.tools.toolbox import Toolbox
 from evo_mas.runtime.voting import is_settled, winner
 from evo_mas.sync import gather
 from evo_mas.tasks.rows import Question
-from genomes.genome import Genome
+from genomes.genome import Agent, Genome, Lesson
 from genomes.interface import TaskInterface
-from genomes.retrieval import LessonIndex, Neighbour, Pool, weighted_vote
+from genomes.retrieval import Neighbour, Pool, weighted_vote
 from genomes.trace import Step, Trace
 
 OnText = Callable[[str], None]
@@ -45,9 +45,6 @@ class Team:
         agents = genome.agents
         self._specs = {
             node: self._tools.offer(agents[node].tools, interface.tools) for node in genome.callers
-        }
-        self._lessons = {
-            node: LessonIndex(agent.lessons, pool) for node, agent in enumerate(agents) if agent.lessons_shown
         }
         self.read = AnswerReader(interface, validates=any(a.constrained or a.condition for a in agents))
         # Agents that could send the same request are ranked, so that each draws its own sample.
@@ -167,16 +164,22 @@ class Team:
     ) -> tuple[list[Message], str]:
         agents, agent = self.genome.agents, self.genome.agents[node]
         sources = () if agent.condition and not agent.condition.reads else self.genome.predecessors[node]
-        index = self._lessons.get(node)
         return request_messages(
             self.genome,
             node,
             self.interface,
             question,
             replies=[(agents[source].role, turns[source].step.output) for source in sources],
-            lessons=index.nearest(question.text(), agent.lessons_shown) if index else (),
+            lessons=self._near_lessons(agent, question),
             retrieved=[example for example, _ in reversed(neighbours)],
         )
+
+    def _near_lessons(self, agent: Agent, question: Question) -> Sequence[Lesson]:
+        if not (agent.lessons_shown and agent.lessons):
+            return ()
+        from genomes.lesson_index import lesson_index  # numpy loads only for a team that needs it
+
+        return lesson_index(agent.lessons, self._pool).nearest(question.text(), agent.lessons_shown)
 
     def _sender(self, node: int) -> object:
         genome, agent = self.genome, self.genome.agents[node]

@@ -7,7 +7,8 @@ import sys
 import pytest
 
 from genomes.genome import Lesson, WorkedExample
-from genomes.retrieval import LessonIndex, Pool, weighted_vote
+from genomes.lesson_index import LessonIndex
+from genomes.retrieval import Pool, weighted_vote
 
 
 def pool_of(*texts):
@@ -82,3 +83,20 @@ def test_a_lesson_is_near_by_its_text_or_by_its_rows():
     index = LessonIndex(lessons, pool_of("I was charged twice"))
     assert index.nearest("charged me twice", 1) == [lessons[1]]
     assert index.nearest("rain or rainy weather songs", 2) == [lessons[0], lessons[2]]
+
+
+def test_filler_shared_with_a_row_does_not_outweigh_the_subject_that_a_lesson_names():
+    rng, products = random.Random(0), ["kettle", "router", "heater", "camera", "jacket"]
+    filler = ["it came late", "the box was torn", "we have moved house", "I kept the receipt", "please call"]
+
+    def ticket(product):
+        return f"My {product}: {', '.join(rng.sample(filler, 3))}"
+
+    pool = pool_of(*map(ticket, products * 10))
+    lessons = tuple(
+        Lesson(f"A {product} is for repairs.", (f"row {n}",)) for n, product in enumerate(products)
+    )
+    index = LessonIndex(lessons, pool)
+    assert all(index.nearest(ticket(products[n % 5]), 1) == [lessons[n % 5]] for n in range(50))
+    plain = tuple(Lesson(lesson.text) for lesson in lessons)
+    assert LessonIndex(plain, Pool(())).nearest(ticket("heater"), 1) == [plain[2]]
