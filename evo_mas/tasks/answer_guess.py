@@ -111,6 +111,11 @@ def _by_values(known: Columns, sample: Sample) -> str:
         if name not in known.names and holds_assertions(sample.column(name))
     ]:
         return asserted[0]  # which is then refused with its own message
+    if roles := [one for one in free if one.name.endswith(".role")]:
+        raise InputError(
+            f"{roles[0].name!r} holds {roles[0].examples[:80]!r}, but a chat's messages have a `content` and "
+            "the role system, user, assistant or tool. Change them, or name `input` and `answer`."
+        )
     possible = [one for one in free if one.kind in _POSSIBLE and not one.sparse]
     shown = [] if known.input or known.images else _surely_inputs(possible, sample)
     possible = [one for one in possible if not any(is_within(one.name, seen.name) for seen in shown)]

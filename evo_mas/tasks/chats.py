@@ -55,7 +55,9 @@ def chat_of(turns: Sequence[Turn] | None) -> Chat:
     """What follows the last user turn is the answer and the way to it, so it is left out."""
     users = [at for at, turn in enumerate(turns or ()) if turn["role"] == "user"]
     if not (turns and users):
-        raise InputError("the input is not a list of chat messages with a user turn")
+        raise InputError(
+            "the input is not a list of messages with a user turn, and roles such as user and assistant"
+        )
     content = turns[users[-1]]["content"]
     parts = content if isinstance(content, list) else []
     images = tuple(map(_image_url, (part for part in parts if _text_of(part) is None)))
@@ -115,7 +117,7 @@ def reply_paths(value: Any, path: str = "") -> Iterator[str]:
 def _turn(item: Any) -> Turn | None:
     if not isinstance(item, Mapping):
         return None
-    role = _ROLES.get(str(item.get("role", item.get("from"))).lower())
+    role = _ROLES.get(str(item.get("role", item.get("from"))).strip().lower())
     if role is None or not item.keys() & {"content", "value", "tool_calls", "function_call"}:
         return None
     content = item.get("content", item.get("value"))

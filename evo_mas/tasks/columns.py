@@ -13,8 +13,6 @@ from evo_mas.tasks.formats.layout import Layout
 from evo_mas.tasks.profile import column_names
 from evo_mas.tasks.values import Record, fold, is_blank, look_up
 
-__all__ = ["Record"]
-
 _MARKS = (ascii_lowercase, *([str(number) for number in range(first, 27)] for first in (0, 1)))
 
 

@@ -30,7 +30,7 @@ def guess_inputs(settings: TaskSettings, known: Columns, sample: Sample) -> Colu
     others = [one for one in free if not any(is_within(one.name, seen.name) for seen in shown)]
     if settings.images is None and not known.images:
         known = replace(known, images=tuple(one.name for one in others if one.kind == "images"))
-    others = [one for one in others if not _is_working(one, shown, answer)]
+    others = [one for one in others if not _is_working(one, answer)]
     needed = [one for one in others if one.kind == "text" and _is_needed(one, shown, answer, sample)]
     shown = _in_order(shown, needed, sample)
     if doubtful := [
@@ -45,18 +45,11 @@ def _check_one_a_row(shown: Sequence[Column], answer: Column | None, sample: Sam
     if answer is None:
         return
     for column in sample.besides([answer.name]):
-        lists = [value for value in column.values if isinstance(value, list) and value]
-        listed_texts = len(lists) == len(column.values) and all(isinstance(one[0], str) for one in lists)
-        examples = (
-            list(shown) == [column] and column.holds_lists and len(set(answer.texts)) == len(answer.texts)
-        )
-        paired = column.asks or fold(column.name) == "questions"
-        if (
-            listed_texts
-            and "." not in column.name
-            and column.holds_lists
-            and (examples or (paired and answer.holds_lists))
-        ):
+        listed_texts = all(isinstance(one, list) and one and isinstance(one[0], str) for one in column.values)
+        if "." in column.name or not (listed_texts and column.holds_lists):
+            continue
+        examples = list(shown) == [column] and len(set(answer.texts)) == len(answer.texts)
+        if examples or (answer.holds_lists and (column.asks or fold(column.name) == "questions")):
             together = [one.name for one in shown if one is not column] + [column.name]
             raise undecided(
                 f"each row lists several texts in {column.name!r}.",
@@ -67,7 +60,7 @@ def _check_one_a_row(shown: Sequence[Column], answer: Column | None, sample: Sam
             )
 
 
-def _is_working(column: Column, shown: Sequence[Column], answer: Column | None) -> bool:
+def _is_working(column: Column, answer: Column | None) -> bool:
     """A reply is an attempt at the answer, unless the answer is a class, which may be a verdict on it."""
     if usual.has_word(column.name, usual.WORKING_WORDS):
         return True

@@ -26,6 +26,8 @@ from evo_mas.tasks.values import (
 Kind = Literal["empty", "constant", "chat", "images", "id", "date", "link", "number", "class", "word", "text"]
 Value = TypeVar("Value")
 
+SET_FLAGS = {"1", "1.0", "true"}
+_FLAGS = SET_FLAGS | {"0", "0.0", "false"}
 _RUNS, _RUN = 10, 30
 _TELLING = 5  # rows; fewer cannot show that a column is constant or an id
 _LONGEST = 20_000  # characters of a value that are looked at
@@ -82,7 +84,7 @@ class Column:
 
     @property
     def is_flag(self) -> bool:
-        return bool(self.filled) and {text.lower() for text in self.filled} <= {"0", "1", "true", "false"}
+        return bool(self.filled) and {text.lower() for text in self.filled} <= _FLAGS
 
     @property
     def asks(self) -> bool:

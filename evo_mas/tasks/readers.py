@@ -15,6 +15,7 @@ from evo_mas.tasks.formats.grid import grid_records
 from evo_mas.tasks.formats.json_rows import json_records
 from evo_mas.tasks.formats.layout import Layout, Numbered
 from evo_mas.tasks.formats.memory import memory_rows
+from evo_mas.tasks.formats.nested import WHOLE, unnested
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".txt": "\t"}
 _WORKBOOKS = (".xlsx", ".xlsm")
@@ -41,7 +42,7 @@ def read_source(source: Any, folder: Path, layout: Layout) -> list[Table]:
         paths = [folder / os.path.expanduser(str(file).replace("\\", "/")) for file in files]
         return [read_table(path, layout) for path in paths]
     with located("data"):
-        return [_table("data", folder, "row", enumerate(memory_rows(source), 1))]
+        return [_table("data", folder, "row", _inner(memory_rows(source), layout))]
 
 
 def read_table(path: Path, layout: Layout) -> Table:
@@ -68,8 +69,12 @@ def _parse(path: Path, layout: Layout) -> tuple[str, Iterable[Numbered]]:
     if ending == ".parquet":
         from evo_mas.tasks.formats.parquet import parquet_rows
 
-        return "row", enumerate(parquet_rows(content), 1)
+        return "row", _inner(parquet_rows(content), layout)
     raise InputError(f"this kind of file is not read. Save it as {_FORMATS}.")
+
+
+def _inner(records: Iterable[dict[str, Any]], layout: Layout) -> Iterable[Numbered]:
+    return unnested(enumerate(records, 1), layout, layout.rows or [WHOLE])
 
 
 def _text(path: Path, layout: Layout) -> str:

@@ -8,9 +8,9 @@ from typing import Any
 
 from evo_mas import limits
 from evo_mas.errors import InputError
-from evo_mas.tasks.column_names import SET_WORDS, words_of
+from evo_mas.tasks.column_names import ANSWER_WORDS, SET_WORDS, has_word, words_of
 from evo_mas.tasks.columns import Columns
-from evo_mas.tasks.profile import Column, share
+from evo_mas.tasks.profile import SET_FLAGS, Column, share
 from evo_mas.tasks.undecided import undecided
 from evo_mas.tasks.values import Record, as_list, as_text, flattened, look_up
 
@@ -26,7 +26,7 @@ def tag_reader(
     cells = [Column.of(name, records) for name in columns.answer]
     if len(cells) > 1 and all(column.is_flag or not column.filled for column in cells):
         return lambda record: tuple(
-            name for name in columns.answer if as_text(look_up(record, name)).lower() in ("1", "true")
+            name for name in columns.answer if as_text(look_up(record, name)).lower() in SET_FLAGS
         )
     texts = {value for column in cells for value in column.values if isinstance(value, str)}
     separator = _separator([text for text in texts if text not in labels])
@@ -71,7 +71,7 @@ def _lists_are_sets(answer: Column, named: bool) -> bool:
     distinct = len({item for items in lists for item in items})
     if named and not repeats and distinct <= limits.LABELS and (_is_closed(lists) or not _vary_one(several)):
         return True
-    if not named and _vary_one(several) and not (repeats and _is_closed(lists)):
+    if not named and _vary_one(several) and (has_word(answer.name, ANSWER_WORDS) or not _is_closed(lists)):
         return False
     raise _set_or(answer, several[0], "label" if _is_closed(lists) else "exact", "any one of them is right")
 
@@ -126,9 +126,8 @@ def _vary_one(several: Sequence[Sequence[str]]) -> bool:
     def alike(one: str, other: str) -> bool:
         words = [set(re.findall(r"\w+", text.casefold())) for text in (one, other)]
         within = min(one, other, key=len).casefold() in max(other, one, key=len).casefold()
-        return (within and not (one + other).isdecimal()) or 2 * len(words[0] & words[1]) > min(
-            map(len, words)
-        )
+        overlap = 2 * len(words[0] & words[1]) > min(map(len, words))
+        return overlap or (within and not (one + other).isdecimal())
 
     return share(lambda items: any(alike(*pair) for pair in combinations(set(items[:8]), 2)), several) >= 0.4
 

@@ -2,7 +2,9 @@ import json
 from pathlib import Path
 
 import pytest
+from pydantic import BaseModel
 
+from evo_mas.config.reading import validated
 from evo_mas.config.task import TaskSettings
 from evo_mas.errors import InputError
 from evo_mas.tasks.present import to_question
@@ -188,3 +190,53 @@ def test_exponents_are_numbers_and_decimal_commas_are_reported_not_compared_as_t
 
 def test_a_label_typed_in_full_width_letters_is_the_same_label():
     assert load(sums(["no", "no", "\uff4e\uff4f", "yes"]), metric="label")[0].labels == ("no", "yes")
+
+
+def test_a_pydantic_class_is_an_answer_schema(tmp_path):
+    class Stay(BaseModel):
+        city: str
+
+    (tmp_path / "types.py").write_text(
+        "import pydantic\nclass Stay(pydantic.BaseModel):\n    city: str\nclass No: ..."
+    )
+    data = [{"text": "Oslo", "answer": {"city": "Oslo"}}]
+    for schema in (Stay, "types.py:Stay"):
+        assert load(data, tmp_path, answer_schema=schema)[0].answer_schema == Stay.model_json_schema()
+    with pytest.raises(InputError, match="not a Pydantic class"):
+        load(data, tmp_path, answer_schema="types.py:No")
+
+
+def test_a_table_of_metrics_reads_answers_as_its_label_metric_does():
+    metric = {"tone": {"rubric": "Is polite.", "weight": 0.5}, "label": 2}
+    settings = TaskSettings(
+        data=sums(["yes", "no"] * 10), metric=metric, objective="macro_f1", floors={"tone": 0.9}
+    )
+    task = load_task(settings, Path())
+    assert (task.metric.names, task.objective.labels) == (("tone", "label"), ("no", "yes"))
+    assert {one.row for one in task.pool.examples} == {row.id for row in task.train}
+
+
+def test_criteria_alone_need_no_answers():
+    assert len(load([{"question": "Write a haiku."}], metric={"form": {"rubric": "Three lines."}})[2]) == 1
+
+
+@pytest.mark.parametrize(
+    ("task", "message"),
+    [
+        ({"metric": {"exakt": 1}}, "Did you mean 'exact'"),
+        ({"metric": {"exact": -1}}, "weight of 0 or more"),
+        ({"metric": {"exact": 0}}, "weight above 0"),
+        ({"metric": {"label": 1, "json": 1}}, "cannot score the same answer"),
+        ({"floors": {"recall:yess": 0.9}}, "Did you mean 'yes'"),
+        ({"floors": {"recall:yes": 95}}, "floors"),
+        ({"objective": "macro_f1", "metric": "exact"}, "needs classes"),
+        ({"tools": ["lookup"]}, "file.py:function"),
+        ({"encoding": "rot13"}, "text encoding"),
+        ({"history": "question"}, "not a list of turns"),
+    ],
+)
+def test_wrong_scoring_and_loading_settings_name_their_cause(task, message):
+    with pytest.raises(InputError, match=message):
+        load_task(
+            validated(TaskSettings, {"data": sums(["yes", "no"] * 10), "input": "question", **task}), Path()
+        )
