@@ -12,6 +12,7 @@ VALUES = 5_000_000  # cells of a table, or values of a JSON file
 WORKBOOK_ELEMENTS = 3_000_000  # a cell takes two or three
 NESTING = 32
 ROW_CHARACTERS = 1_000_000
+UNNESTED_CHARACTERS = 300_000_000  # of nested rows, each with the fields around it
 LABELS = 500
 IMAGE_BYTES = 20 * MB
 IMAGE_PIXELS = 50_000_000

@@ -65,7 +65,9 @@ def _rivals(named: Column, others: Sequence[Column], sample: Sample) -> list[Col
     """Some names settle less than others: a category may be a topic, and `correct` a grade."""
     name, inputs = fold(named.name), sample.named(usual.INPUTS)[:1]
     others = [one for one in others if one not in inputs]
-    if name in usual.TOPICS or (name == "correct" and named.is_flag):
+    usual_name = named in sample.named((*usual.ANSWERS, *usual.WEAKER_ANSWERS))
+    unsure = not (usual_name or usual.has_word(named.name, usual.TRUE_WORDS))  # such as predicted_label
+    if unsure or name in usual.TOPICS or (name == "correct" and named.is_flag):
         return [one for one in others if one.kind != "text" or usual.comes_later(one.name)]
     if name == "target" and named.kind == "class" and not all(map(str.isdecimal, named.filled)):
         return [one for one in others if one.kind == "class"]

@@ -30,6 +30,7 @@ CLASSES = ("label", "labels", *TOPICS)
 # Words within a name.
 ANSWER_WORDS = frozenset({"answer", "answers", "label", "labels", "target", "gold", "expected", "truth"})
 SET_WORDS = frozenset({"label", "labels", "tags", "topics", "categories", "classes", "intents", "genres"})
+TRUE_WORDS = frozenset({"gold", "expected", "truth", "true", "correct"})
 CLASS_WORDS = frozenset({"label", *TOPICS})
 # Text that leads to the answer, which agents must not see.
 WORKING_WORDS = frozenset(

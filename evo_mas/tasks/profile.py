@@ -158,7 +158,7 @@ def numbered_alike(columns: Sequence[Column]) -> bool:
 
 
 def column_names(records: Sequence[Record]) -> list[str]:
-    return list(dict.fromkeys(name for record in sample_of(records) for name in record))
+    return list(dict.fromkeys(name for record in sample_of(records) for name in record))[: limits.COLUMNS]
 
 
 def profile(sample: Sequence[Record]) -> list[Column]:

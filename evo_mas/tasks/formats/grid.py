@@ -10,8 +10,6 @@ from evo_mas.errors import InputError
 from evo_mas.tasks.formats.layout import Layout, Numbered
 from evo_mas.tasks.values import DATE, as_text, fold, is_blank, word_count
 
-__all__ = ["Layout"]
-
 Cells = tuple[int, Sequence[Any]]
 
 SAMPLE_ROWS = 60

@@ -15,7 +15,6 @@ Numbered = tuple[int, dict[str, Any]]  # a record, with the line or row that it 
 class Layout:
     sheet: str | None = None
     columns: Sequence[str] = ()  # stands in for a header
-    expected: frozenset[str] = frozenset()  # folded names beside those below, by which a header is known
     inputs: Sequence[str] = ()  # the usual names if empty
     answers: Sequence[str] = ()
     rows: Sequence[str] = ()  # dotted paths to lists of rows
@@ -24,7 +23,7 @@ class Layout:
 
     @cached_property
     def known_names(self) -> frozenset[str]:
-        return self.expected.union(map(fold, (*(self.inputs or INPUTS), *(self.answers or ANSWERS))))
+        return frozenset(map(fold, (*(self.inputs or INPUTS), *(self.answers or ANSWERS))))
 
     def names_header(self, cells: Sequence[Any]) -> bool:
         names = {fold(cell) for cell in cells if isinstance(cell, str) and len(cell) < 200}
@@ -32,10 +31,15 @@ class Layout:
 
     def fits(self, records: Sequence[Any]) -> bool:
         """Whether the first records hold an input and an answer."""
-        head = [record for record in records[:20] if isinstance(record, dict)]
+        answers = self.answers or (*ANSWERS, *WEAKER_ANSWERS, "messages")
+        return bool(self.input_in(records)) and any(_holds(records, name) for name in answers)
 
-        def held(name: str) -> bool:
-            return any(look_up(record, name) is not None for record in head)
+    def input_in(self, records: Sequence[Any]) -> Sequence[str]:
+        """The task's inputs if the first records hold them all, or else the most telling usual one."""
+        if self.inputs:
+            return self.inputs if all(_holds(records, name) for name in self.inputs) else ()
+        return next(([name] for name in (*INPUTS, "messages") if _holds(records, name)), ())
 
-        has_input = all(map(held, self.inputs)) if self.inputs else any(map(held, (*INPUTS, "messages")))
-        return has_input and any(map(held, self.answers or (*ANSWERS, *WEAKER_ANSWERS, "messages")))
+
+def _holds(records: Sequence[Any], name: str) -> bool:
+    return any(isinstance(record, dict) and look_up(record, name) is not None for record in records[:20])

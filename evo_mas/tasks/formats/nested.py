@@ -13,6 +13,7 @@ from evo_mas.tasks.values import fold, word_count
 WHOLE = "."  # as `rows`, takes each object as it is
 _HEAD = 20
 _DEEPEST = 4
+_MOST_PATHS = 50
 
 
 def unnested(rows: Iterator[Numbered], layout: Layout, paths: Sequence[str]) -> Iterator[Numbered]:
@@ -28,14 +29,22 @@ def unnested(rows: Iterator[Numbered], layout: Layout, paths: Sequence[str]) -> 
         path = "" if layout.fits(records) else inner_rows(records, layout)
     if path in ("", WHOLE):
         return chain(head, rows)
-    steps = path.split(".")
-    return ((number, inner) for number, record in chain(head, rows) for inner in _descend(record, steps))
+    return _inner(chain(head, rows), path.split("."))
+
+
+def _inner(rows: Iterator[Numbered], steps: Sequence[str]) -> Iterator[Numbered]:
+    characters = 0  # a passage is stored once but sent with each of its questions
+    for number, record in rows:
+        for inner in _descend(record, steps):
+            characters += sum(map(len, map(str, inner.values())))
+            limits.check_limit(characters, limits.UNNESTED_CHARACTERS, "characters in nested rows")
+            yield number, inner
 
 
 def inner_rows(records: Sequence[Any], layout: Layout) -> str:
     """The path of the shallowest list whose items hold an input and an answer, or "" if there is none."""
     head = [record for record in records[:_HEAD] if isinstance(record, dict)]
-    paths = list(dict.fromkeys(path for record in head for path in _list_paths(record)))
+    paths = list(dict.fromkeys(path for record in head for path in _list_paths(record)))[:_MOST_PATHS]
     for depth in range(1, _DEEPEST + 1):
         fitting = [
             ".".join(path)
@@ -53,8 +62,8 @@ def inner_rows(records: Sequence[Any], layout: Layout) -> str:
 
 
 def _are_rows(inner: Sequence[dict[str, Any]], outer: Sequence[dict[str, Any]], layout: Layout) -> bool:
-    if layout.fits(inner):
-        return True
+    if layout.fits(inner):  # but a text's entities or annotations are not rows
+        return layout.input_in(inner) != layout.input_in(outer)
     # Whatever they are called: the items ask questions, and the objects around them do not.
     unnamed = not (layout.inputs or layout.answers)
     return unnamed and len(inner) > len(outer) and _asks(inner) and not _asks(outer)

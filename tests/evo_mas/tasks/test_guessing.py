@@ -407,6 +407,20 @@ ASKED = {
         ),
         "--rows questions",
     ),
+    "entities beside a class.jsonl": (
+        each(
+            lambda n: {
+                "text": text(n),
+                "queue": QUEUES[n % 3],
+                "entities": [{"text": noun(n), "label": "XY"[n % 2]}] * 2,
+            }
+        ),
+        "--answer queue",
+    ),
+    "a prediction beside the class.csv": (
+        each(lambda n: {"text": text(n), "queue": QUEUES[n % 3], "predicted_label": QUEUES[n % 2]}),
+        "--answer queue",
+    ),
     "translations.csv": (each(lambda n: {"en": text(n), "de": text(n + 1)}), "--answer de"),
     "a set or alternatives.jsonl": (
         each(lambda n: {"question": text(n), "answer": words(n)[:2]}),

@@ -88,6 +88,10 @@ BOMBS = {
     "commas.csv.gz": (gzip.compress(b"," * 10**7, 1) * 2, "cells"),
     "wide.csv": (b"a," * 2000 + b"\n", "columns"),
     "lists.json.gz": (gzip.compress(b"[]," * 10**6, 1) * 20, "values"),
+    "passage.json": (
+        json.dumps([{"context": "x" * 900_000, "qas": [{"question": "q", "answer": "a"}] * 5000}]).encode(),
+        "characters in nested rows",
+    ),
     "deep.json": (b"[" * 200_000, "nesting"),
     "deepish.jsonl": (b'{"a":' * 40 + b"1" + b"}" * 40, "nesting"),
     "deep.toml": (b"a = " + b"[" * 200_000, "nesting"),
