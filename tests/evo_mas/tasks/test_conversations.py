@@ -10,6 +10,7 @@ from evo_mas.config.task_file import load_config
 from evo_mas.errors import InputError
 from evo_mas.tasks.present import to_question
 from evo_mas.tasks.task import load_rows, load_task
+from tests.support.endpoint import Endpoint
 
 
 def turn(role, content, **more):
@@ -191,3 +192,17 @@ def test_placeholders_decide_the_inputs(tmp_path):
 def test_a_prompt_that_cannot_be_filled_is_refused(tmp_path, name, prompt, task, message):
     with pytest.raises(InputError, match=message):
         with_prompt(tmp_path, name, prompt, **task)
+
+
+def test_the_baseline_sends_a_chat_files_own_requests(tmp_path):
+    (data := tmp_path / "rows.jsonl").write_text(
+        "".join(json.dumps(SHAPES["log"](n)) + "\n" for n in range(20))
+    )
+    sent = []
+    with Endpoint(lambda body: sent.append(body["messages"]) or "a") as endpoint:
+        task = evo_mas.init(data, tmp_path / "task.toml", model="mock", base_url=endpoint.url)
+        config = load_config(task)
+        config = config.model_copy(update={"search": config.search.model_copy(update={"generations": 1})})
+        evo_mas.run(config, tmp_path / "run")
+    dev = load_task(config.task, config.folder).dev
+    assert all(row.record["request"]["messages"] in sent for row in dev)

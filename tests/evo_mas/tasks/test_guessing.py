@@ -412,7 +412,7 @@ ASKED = {
             lambda n: {
                 "text": text(n),
                 "queue": QUEUES[n % 3],
-                "entities": [{"text": noun(n), "label": "XY"[n % 2]}] * 2,
+                "entities": [{"start": 0, "label": "XY"[n % 2]}] * 2,
             }
         ),
         "--answer queue",
