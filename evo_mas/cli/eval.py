@@ -18,7 +18,9 @@ def eval(
     genome: shared.Genome,
     task: Annotated[Path, typer.Option(help="The task file: data, metric, endpoints and budget.")],
     data: Annotated[Path | None, typer.Option(help="Score on this file, not the task's data.")] = None,
-    split: Annotated[str | None, typer.Option(help="Only a run's train, dev or audit rows.")] = None,
+    split: Annotated[
+        str | None, typer.Option(help="Of a run: train, or the dev or audit rows that it scored.")
+    ] = None,
     rows: Annotated[
         Path | None, typer.Option(help="Write each row's result: .csv, .tsv, .jsonl, .json.")
     ] = None,

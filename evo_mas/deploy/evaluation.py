@@ -61,7 +61,7 @@ async def aeval(
     """Score a team's file, a named team, a whole export or a run on `data`, or on the task's own rows.
 
     `resume` names a folder that keeps the paid replies. Without it, every call is made afresh, but for
-    those that a run has stored. `split` narrows the rows to one of that run's.
+    those that a run has stored. `split` keeps to the rows of that split which the run has scored.
     """
     gate, config = Gate(min_accuracy, against is not None, max_drop), load_config(task)
     interface, metric, rows = load_rows(config.task, config.folder, data)
@@ -118,13 +118,22 @@ def _rows_to_score(
     if split is not None:
         if run is None or split not in run.record.splits:
             raise InputError("--split is train, dev or audit, and needs a run in place of the team")
-        rows = [row for row in rows if splits.get(row.id) == split]
+        wanted = _scored_rows(run, split)
+        rows = [row for row in rows if row.id in wanted]
     if run and not run.audit and any(splits.get(row.id) == "audit" for row in rows):
         notes.append("The run has yet to read its audit rows, so they are left out.")
         rows = [row for row in rows if splits.get(row.id) != "audit"]
     if not rows:
-        raise InputError(" ".join(["none of these rows is in that split of the run.", *notes[-1:]]))
+        raise InputError(" ".join(["the run has scored none of these rows.", *notes[-1:]]))
     return tuple(rows)
+
+
+def _scored_rows(run: Run, split: str) -> set[str]:
+    """A small budget reaches only the first rows of a split."""
+    if split == "audit":
+        return set(run.audit.row_ids if run.audit else ())
+    rows = [row for row in run.record.splits[split] if row not in run.record.set_aside]
+    return set(rows[: min(team.rows for team in run.front)] if split == "dev" else rows)
 
 
 @contextmanager

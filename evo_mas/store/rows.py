@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import shlex
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import astuple, replace
@@ -85,7 +86,7 @@ def run_rows(run: Run, team: str | None = None, split: str | None = None) -> Row
     if not results:
         raise InputError(
             f"{run.folder} has kept no such rows. This scores its teams from the replies that it has "
-            f"stored, and pays only for the rest: evo-mas eval {run.folder} --task TASK --rows FILE"
+            f"stored: evo-mas eval {shlex.quote(str(run.folder))} --task TASK --split dev --rows FILE"
         )
     return Rows(results, [LOOKED] if record_look(run, [result.row for result in results]) else [])
 
