@@ -1,4 +1,4 @@
-"""An export in format 1, and the requests that its teams sent, both as commit 4df459d wrote them."""
+"""Exports of each format. That of format 1, and the requests that it sent, come from commit 4df459d."""
 
 import json
 import shutil
@@ -36,3 +36,9 @@ def test_it_knows_the_rows_that_shaped_it(teams, tmp_path, endpoint):
     rows = json.loads((teams / "baseline.json").read_text())["provenance"]["rows"]
     result = evo_mas.eval(teams / "baseline.json", save_task(tmp_path, endpoint.url, rows=90))
     assert result.teams[0].seen == len(rows) > 0
+
+
+def test_an_export_in_format_2_finds_its_pool_and_its_rows(endpoint):
+    with evo_mas.load(FIXTURE.with_name("export-v2")) as team:
+        assert (team.genome.id, len(team.file.pool), len(team.file.shaped_by)) == ("fe39db548e72", 18, 36)
+        assert (team.ask("My invoice").answer, team.file.measured.audit.rows) == ("billing", 24)
