@@ -14,7 +14,7 @@ LEAST_SPREAD = 1e-3
 
 
 class LessonIndex:
-    """A lesson has two cues: a question's similarity to its text, and to the nearest of its rows.
+    """A lesson has two cues: a question's similarity to its text, and on average to its rows.
 
     A whole row resembles any question more than a short rule does. So each cue counts by how far it stands
     out from its values on a sample of the pool, and the two are added.
@@ -52,9 +52,10 @@ class LessonIndex:
 
     def _cues(self, text: str) -> NDArray[np.float64]:
         asked, count = wording(text), len(self._lessons)
-        similarities, by_rows = self._index.similarities(asked), np.zeros(count)
-        is_other = [row != asked for row in self._rows]  # a row is no evidence for itself
-        np.maximum.at(by_rows, self._owners, similarities[count : count + len(self._rows)] * is_other)
+        similarities = self._index.similarities(asked)
+        is_other = np.array([row != asked for row in self._rows], dtype=bool)  # no row is its own evidence
+        owners, of_rows = self._owners[is_other], similarities[count : count + len(self._rows)][is_other]
+        by_rows = np.bincount(owners, of_rows, count) / np.bincount(owners, minlength=count).clip(1)
         return np.array([similarities[:count], by_rows])
 
 
