@@ -58,13 +58,10 @@ class Team:
         *,
         sample: str = "",
         purpose: str = "search",
-        history: Sequence[Message] = (),
         on_text: OnText | None = None,
     ) -> Trace:
         """`on_text` gets the reply in pieces if one plain call makes it, and otherwise nothing."""
         genome = self.genome
-        if history:
-            question = replace(question, history=tuple(history))
         turns: dict[int, Turn] = {}
         parallel = genome.depth < len(genome.workers)
         done = [asyncio.Event() for _ in genome.workers] if parallel else []
