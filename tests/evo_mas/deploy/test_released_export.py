@@ -41,4 +41,4 @@ def test_it_knows_the_rows_that_shaped_it(teams, tmp_path, endpoint):
 def test_an_export_in_format_2_finds_its_pool_and_its_rows(endpoint):
     with evo_mas.load(FIXTURE.with_name("export-v2")) as team:
         assert (team.genome.id, len(team.file.pool), len(team.file.shaped_by)) == ("fe39db548e72", 18, 36)
-        assert (team.ask("My invoice").answer, team.file.measured.audit.rows) == ("billing", 24)
+        assert (team.ask("My invoice").answer, team.file.measured.dev.rows) == ("billing", 18)
