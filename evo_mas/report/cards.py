@@ -18,7 +18,7 @@ from evo_mas.store.records import TeamRecord
 from evo_mas.store.run import Run
 from genomes.genome import Genome
 
-MOST_BYTES = 3_500_000  # for all teams; with the charting library, a page stays under 10 MB
+MOST_BYTES = 3_000_000  # for all teams; with the charting library, a page stays under 10 MB
 CHART_BYTES = 200  # what a team takes in the charts, with a card or without
 
 

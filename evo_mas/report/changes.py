@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from functools import lru_cache
 from operator import attrgetter
 from typing import Literal
 
@@ -37,7 +36,6 @@ def changes(parent: Candidate, child: Candidate) -> list[Change]:
     return found
 
 
-@lru_cache(maxsize=4096)  # relatives share prompts
 def edit(old: str, new: str) -> tuple[Piece, ...]:
     """The two texts merged, with long unchanged stretches shortened."""
     pieces: list[Piece] = []
