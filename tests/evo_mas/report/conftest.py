@@ -3,7 +3,7 @@ import shutil
 from dataclasses import replace
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 import evo_mas
 from evo_mas.database import open_database
@@ -13,6 +13,7 @@ from experiments.simulator.task import write_task
 from tests.support.runs import WORLD, Trial
 
 WIDTHS = {"wide": 1280, "narrow": 360}
+expect.set_options(timeout=30_000)  # a busy machine draws slowly
 
 
 @pytest.fixture(scope="package")

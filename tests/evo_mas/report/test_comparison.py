@@ -25,7 +25,7 @@ def test_rows_fixed_and_broken_are_those_of_the_stored_results(visit, run):
     assert fixed and hidden_or_clipped(page) == []
 
 
-def test_the_table_by_class_and_the_confusions_are_the_audits(visit, run, rewritten):
+def test_the_table_by_class_and_the_confusions_are_the_audits(visit, run):
     result, page = run.audit.subject, visit(run.folder / "report.html")
     for line in result.classes:
         row = page.locator("#classes tr", has_text=line.label).locator("td")
@@ -33,6 +33,11 @@ def test_the_table_by_class_and_the_confusions_are_the_audits(visit, run, rewrit
     right = sum(int(text or 0) for text in page.locator(".matrix td.right").all_text_contents())
     fixed, broken = map(int, re.findall(r"\d+", page.locator("#moved .facts b").first.inner_text()))
     assert right == sum(result.scores) == sum(run.audit.baseline.scores) + fixed - broken
+
+
+@pytest.mark.parametrize("width", ["narrow"], indirect=True)
+def test_many_classes_give_the_commonest_confusions(visit, run, rewritten, width):
+    result = run.audit.subject
     many = {f"{MARKUP} {n}": {f"{MARKUP} {n}": 99, "": n} for n in range(1, 30)}
     audit = run.audit.model_copy(update={"finalists": [result.model_copy(update={"confusion": many})]})
     page = visit(write_report(rewritten(audit)))

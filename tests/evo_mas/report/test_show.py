@@ -79,10 +79,11 @@ def test_one_team_in_full_and_its_text_cannot_drive_the_terminal(command, run, r
 
 def test_a_paused_run_says_why_and_gives_no_verdict(command, run, rewritten):
     paused = {"status": "paused", "reason": "Out of credit.", "recommended": "", "set_aside": ["row 7"]}
+    paused["leaders"] = [run.selected.id]
     _, out, _ = command("show", rewritten(run.record.model_copy(update=paused)))
     assert out.startswith("No verdict yet: the run is paused.\n  Out of credit.")
     assert "Deploy" not in out and "always rejects 1 row" in out
-    assert "The leaders so far" in out and run.generations[-1].selected in out and "evo-mas run " in out
+    assert "The leaders so far" in out and run.selected.id in out and "evo-mas run " in out
 
 
 @pytest.mark.parametrize(
