@@ -64,16 +64,16 @@ def coupling(design: Design, scored: PairedRows) -> CouplingRecord:
 
 
 def advise(
-    headroom: HeadroomRecord, coupling: CouplingRecord, *, fair_trial: bool
+    headroom: HeadroomRecord, coupling: CouplingRecord, *, tested_lessons: bool
 ) -> tuple[Advice, str | None]:
     """A main effect alone is no reason to tune: it may only show that some prompts are worse.
 
-    Candidates that did not gain rule nothing out unless the optimizer model gave them a `fair_trial`.
+    Single edits that do not gain rule out no gain from many, so that also takes `tested_lessons`.
     """
     if coupling.coupled:
         return "co-evolve", None
     if not headroom.worthwhile:
-        ruled_out = fair_trial and headroom.gain_at_most <= headroom.threshold
+        ruled_out = tested_lessons and headroom.gain_at_most <= headroom.threshold
         return "keep the baseline" if ruled_out else "inconclusive", None
     if headroom.best.change == "second agent":
         return "co-evolve", None

@@ -57,9 +57,11 @@ async def measure(
                 "the budget ran out before one row was scored; raise [budget] or [diagnose.budget]"
             )
         raise InputError(ALL_REJECTED)
-    ranked = sorted(
-        (variant.team for variant in design.variants), key=lambda team: -fmean(field.scores(team))
+    # Lessons each mend a few rows, so that a short screening would often miss them.
+    by_promise = sorted(
+        design.variants, key=lambda one: (one.change != "lessons", -fmean(field.scores(one.team)))
     )
+    ranked = [variant.team for variant in by_promise]
     finalists = field.narrowed([design.baseline, *ranked[:FINALISTS]])
     await extend(finalists, len(rows), 1.0, "the best candidates")
     grid = field.narrowed([team for row in design.grid for team in row])

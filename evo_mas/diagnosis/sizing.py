@@ -8,9 +8,11 @@ from evo_mas.budget.estimates import SHORT_REPLY, team_usage, usual_reply
 from evo_mas.budget.limits import SLACK, allowance, require_budget, share_of, tighter, times
 from evo_mas.config.models import BudgetSettings
 from evo_mas.diagnosis.design import Design, Shape, stock_design
+from evo_mas.diagnosis.learning import LEARNING_SHARE
 from evo_mas.errors import InputError
 from evo_mas.search.context import SearchContext
 from evo_mas.usage import Usage
+from genomes.genome import Genome
 
 SHARES = (0.15, 0.3, 0.6, 1.0)  # of [budget]; a larger one only if the smaller cannot buy an answer
 WIDE_SHARE = 0.6  # goes to rows that every team meets; the rest takes the best candidates further
@@ -38,12 +40,13 @@ def choose_size(context: SearchContext, left: BudgetSettings) -> Size:
     costs = {shape: _row_cost(stock_design(context, shape), context) for shape in _shapes(wanted)}
     unit = team_usage(context.starts[0], context.config, context.task, SHORT_REPLY)
     speed = CALLS_A_MINUTE["local" if config.model[0].local else "remote"]
+    measured = 1 - LEARNING_SHARE if isinstance(context.starts[0], Genome) else 1
     for budget in budgets:
         total = allowance(budget.model_dump(), config.model[0], unit)
         in_time = Usage(min(total.calls, speed * (budget.minutes or math.inf)), total.tokens, total.usd)
         needed = min(USEFUL_ROWS, len(context.task.dev), config.diagnose.rows)
         for shape, cost in costs.items():
-            if times(in_time, cost) * WIDE_SHARE >= needed:
+            if times(in_time, cost) * WIDE_SHARE * measured >= needed:
                 return Size(budget, unit, shape)
     least = costs[SMALLEST] * (FEWEST_ROWS / WIDE_SHARE)
     if times(total, least) < 1:

@@ -61,9 +61,7 @@ def _advice(diagnosis: DiagnosisRecord) -> str:
         )
     if diagnosis.advice == "tune an agent":
         how = "`evo-mas run` searches for good ones" if best.change != "rewording" else _CEPO
-        return (
-            f"Advice: tune the agent {diagnosis.agent}. The gain came from its {_PARTS[best.change]}; {how}."
-        )
+        return f"Advice: tune the agent {diagnosis.agent}. The gain came from {best.change}; {how}."
     if not diagnosis.coupling.coupled:
         return (
             "Advice: co-evolve with `evo-mas run`. The gain came from a second agent, so the graph matters."
@@ -75,4 +73,3 @@ def _advice(diagnosis: DiagnosisRecord) -> str:
 
 
 _CEPO = '`evo-mas run` with search.mode = "cepo" searches prompts alone'
-_PARTS = {"worked examples": "worked examples", "rewording": "prompt", "lessons": "lessons"}

@@ -9,7 +9,6 @@ from evo_mas.budget.limits import UNITS, allowance, require_budget, times
 from evo_mas.budget.planner import (
     FEWEST_PROPOSALS,
     FEWEST_ROWS,
-    JOB_ROWS,
     PLATEAU,
     audit_rows,
     make_plan,
@@ -32,7 +31,9 @@ if TYPE_CHECKING:
 GROWTH, MOST_GROWTH = 300, 1500  # prompt tokens that the search adds to a call, on average
 PLATEAUS, MOST_PLATEAUS = 2, 6  # how long a search without a limit goes on
 REWRITE_PROMPT = 1000
+CHEAPER_CALLS = 1.5  # the search also finds teams whose calls cost less than the baseline's
 PAPER_AGENTS = 3.5
+CHILD_ROWS = {"coevolve": 25, "cepo": 100}  # that a proposal meets, on average
 PROPOSALS_A_VISIT = 12  # of CEPO
 
 
@@ -55,14 +56,14 @@ class Estimate:
 
     def sentences(self) -> list[str]:
         def amounts(usage: Usage) -> str:
-            money = "no prices given" if self.usd is None else f"${usage.usd:,.2f}"
-            return f"{usage.calls:,.0f} calls and {usage.tokens:,.0f} tokens ({money})"
+            money = "" if self.usd is None else f" (${usage.usd:,.2f})"
+            return f"{usage.calls:,.0f} calls and {usage.tokens:,.0f} tokens{money}"
 
+        unpriced = " No prices are given." if self.usd is None else ""
         return [
-            f"About {amounts(Usage(self.calls, self.tokens, self.usd or 0.0))}.",
-            f"From {amounts(self.low)} with very short replies,",
-            f"up to {amounts(self.high)} if every reply takes {self.longest_reply:,} tokens, "
-            "as a reasoning model's can. [budget] and max_tokens lower this bound; only [budget] is a limit.",
+            f"About {amounts(Usage(self.calls, self.tokens, self.usd or 0.0))}.{unpriced}",
+            f"The range is {amounts(self.low)} to {amounts(self.high)}. Its top allows for replies of "
+            f"{self.longest_reply:,} tokens; [budget] and max_tokens lower it, and only [budget] is a limit.",
             f"Proposals: about {self.proposals:,}, judged on up to {self.plan.dev_rows} dev rows.",
             f"An audit on {self.audit_rows:,} rows can detect a gain of about "
             f"{100 * self.detectable_gain:.0f} points or more.",
@@ -100,7 +101,7 @@ def estimate(task: "TaskSource") -> Estimate:
         plan=plan,
         warnings=warnings,
         low=Usage(*(min(getattr(low, unit), getattr(spend, unit)) for unit in UNITS)),
-        high=_bound(config, *(max(getattr(high, unit), getattr(spend, unit)) for unit in UNITS)),
+        high=_bound(config, *(max(getattr(one, unit) for one in (low, spend, high)) for unit in UNITS)),
         longest_reply=longest,
     )
 
@@ -108,6 +109,7 @@ def estimate(task: "TaskSource") -> Estimate:
 def _bound(config: Config, calls: float, tokens: float, usd: float) -> Usage:
     """Within the budget. A budget of tokens may all go to the dearest model's dearest kind."""
     budget = config.budget
+    calls *= CHEAPER_CALLS if budget.tokens or budget.usd else 1
     calls, tokens = min(calls, budget.calls or math.inf), min(tokens, budget.tokens or math.inf)
     dearest = max(max(model.usd(tokens, 0), model.usd(0, tokens)) for model in config.models.values())
     return Usage(calls, tokens, min(dearest if budget.tokens else usd, budget.usd or math.inf))
@@ -129,7 +131,7 @@ def _scenario(context: SearchContext, reply: int, growth: int, plateaus: float) 
     rewrite = min(max(reply, REASONED_REPLY), longest_reply(config.optimizer))
     paper = config.search.protocol == "paper" and config.search.mode == "coevolve"
     child = _grown(worked_on, growth, config) * (
-        PAPER_AGENTS * plan.dev_rows if paper else min(JOB_ROWS, 2 * plan.dev_rows)
+        PAPER_AGENTS * plan.dev_rows if paper else min(CHILD_ROWS[config.search.mode], 2 * plan.dev_rows)
     )
     child += Usage(1, REWRITE_PROMPT + rewrite, config.optimizer.usd(REWRITE_PROMPT, rewrite))
     proposals = min(_most_proposals(context, plan), times(total - fixed, child))

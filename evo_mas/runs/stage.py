@@ -124,7 +124,7 @@ async def _search(
 
 def _warn_of_weak_search(journal: Journal, proposals: list[ProposalRecord]) -> None:
     scored = [proposal for proposal in proposals if proposal.decision != "rejected"]
-    if len(scored) < FEWEST_PROPOSALS:
+    if len(scored) < FEWEST_PROPOSALS and journal.teams[journal.run.selected].accuracy < 1:
         journal.warn(
             f"Too few proposals were scored ({len(scored)}) for the search to mean much. "
             "A larger budget, or more generations, continues the run."

@@ -119,9 +119,9 @@ async def judge(
     pair = {team.id: team.row_cost for team in (archive.baseline, *references, archive.selected)}
     row_cost = sum(pair.values(), Usage())
     others: list[Evaluated[Candidate]] = []
-    for team in _alternatives(archive):
+    for team in _alternatives(archive, context.config.audit.margin):
         # More finalists never cost the selected team's verdict any rows.
-        fits = times(left, row_cost + team.row_cost) >= len(rows)
+        fits = not team.row_cost.calls or times(left, row_cost + team.row_cost) >= len(rows)
         if fits and team.id not in pair and len(others) + 1 < context.config.audit.finalists:
             others.append(team)
             row_cost += team.row_cost
@@ -148,11 +148,18 @@ async def judge(
         raise Paused(f"{spent}. Raise [budget] and run the same command again.") from None
 
 
-def _alternatives(archive: Archive[Candidate]) -> list[Evaluated[Candidate]]:
-    """The knee of the front, when it is a cheaper team that users may prefer."""
-    team = archive.knee
-    cheaper = archive.points[team.id].cost < 0.8 * archive.points[archive.selected.id].cost
-    return [team] if cheaper and team in archive.eligible else []
+def _alternatives(archive: Archive[Candidate], margin: float) -> list[Evaluated[Candidate]]:
+    """Cheaper teams that may be as good: a free one, the cheapest near the selected one, and the knee."""
+    points, chosen = archive.points, archive.points[archive.selected.id]
+    cheaper = [team for team in archive.eligible if points[team.id].cost < 0.8 * chosen.cost]
+    cheaper.sort(key=lambda team: (points[team.id].cost, -points[team.id].accuracy))
+    loss = {team.id: chosen.accuracy - points[team.id].accuracy for team in cheaper}
+    free = [team for team in cheaper if not points[team.id].cost and loss[team.id] <= 2 * margin]
+    near = [
+        team for team in cheaper if 0 < points[team.id].cost <= chosen.cost / 2 and loss[team.id] <= margin
+    ]
+    knee = [team for team in cheaper if team is archive.knee]
+    return list({team.id: team for team in (*free[:1], *near[:1], *knee)}.values())
 
 
 def _unread(rows: Sequence[Row], read: Collection[str]) -> tuple[Sequence[Row], bool]:

@@ -8,7 +8,7 @@ from evo_mas.usage import Usage
 from genomes.genome import Genome, PromptSet
 
 Advice = Literal["keep the baseline", "tune an agent", "co-evolve", "inconclusive"]
-Change = Literal["rewording", "worked examples", "second agent", "lessons"]
+Change = Literal["rewording", "worked examples", "second agent", "lessons", "retrieval", "reasoning"]
 
 
 class VariantRecord(BaseModel):

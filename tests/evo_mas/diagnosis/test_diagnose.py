@@ -63,12 +63,12 @@ def handshake(body):
     return right_bin(body) if ("slowly" in last) ^ ("step by step" in system) ^ odd else "nowhere"
 
 
-def test_where_nothing_matters_it_keeps_the_baseline_and_owns_up_to_junk_rewrites(diagnose):
+def test_where_nothing_is_shown_or_ruled_out_it_says_so_and_owns_up_to_junk_rewrites(diagnose):
     found = diagnose(Parcels(lambda body: "north"))
-    assert found.advice == "keep the baseline"
+    assert found.advice == "inconclusive"
     assert not found.headroom.worthwhile and not found.coupling.coupled
     changes = {trial.change for trial in found.headroom.candidates}
-    assert changes == {"rewording", "worked examples", "second agent"}
+    assert changes == {"rewording", "worked examples", "second agent", "retrieval", "reasoning"}
     assert any("rewrites were usable" in warning for warning in found.warnings)
     assert "cannot rule out" in diagnosis_sentences(found)[0]
 
@@ -81,12 +81,16 @@ def test_it_names_the_agent_whose_prompt_holds_the_gain(diagnose):
 
 
 def test_a_rewordings_gain_is_not_credited_to_a_second_agent(diagnose):
-    found = diagnose(Parcels(lambda body: right_bin(body) if "step by step" in text_of(body) else "north"))
+    found = diagnose(
+        Parcels(lambda body: right_bin(body) if "step by step before you" in text_of(body) else "north")
+    )
     assert (found.advice, found.headroom.best.change) == ("tune an agent", "rewording")
 
 
 def test_worked_examples_count_as_headroom(diagnose):
-    found = diagnose(Parcels(lambda body: right_bin(body) if len(body["messages"]) > 3 else "north"))
+    service = Parcels(lambda body: right_bin(body) if len(body["messages"]) > 3 else "north")
+    assert diagnose(service, out="retrieving").headroom.best.change == "retrieval"
+    found = diagnose(service, search={"without": ["retrieval"]})
     assert found.headroom.worthwhile and found.headroom.best.change == "worked examples"
     assert "worked examples" in diagnosis_sentences(found)[2]
 
@@ -192,7 +196,8 @@ def test_an_outage_pauses_it_and_it_goes_on_to_the_same_result(diagnose):
             diagnose(None, model={"base_url": endpoint.url}, diagnose=small)
         credit[0] = 10_000
         resumed = diagnose(None, model={"base_url": endpoint.url}, diagnose=small)
-    assert resumed.headroom == unbroken.headroom and len(answered) == unbroken.cost.calls
+    assert resumed.headroom == unbroken.headroom
+    assert 0 <= len(answered) - unbroken.cost.calls <= 1  # a probe of the service
 
 
 def test_the_command_prints_advice_or_json(tmp_path, monkeypatch, capsys):
@@ -209,13 +214,21 @@ def test_the_command_prints_advice_or_json(tmp_path, monkeypatch, capsys):
         task["task"]["data"] = "rows.json"
         (tmp_path / "task.toml").write_text(tomli_w.dumps(task))
         printed, found = output(), json.loads(output("--json"))
-    assert all(part in printed for part in ("Headroom: none", "interaction", "Advice: keep", "Cost: "))
+    assert all(
+        part in printed for part in ("Headroom: none", "interaction", "Advice: inconclusive", "Cost: ")
+    )
     assert found["headroom"]["worthwhile"] is False and found["coupling"]["coupled"] is False
 
 
-def test_a_gain_too_small_to_count_comes_with_a_word_on_edits_adding_up(diagnose):
-    small = diagnose(Parcels(teaching), PAIR, diagnose={"threshold": 0.9})
-    flat = diagnose(Parcels(lambda body: "north"), out="flat")
-    assert small.advice == flat.advice == "keep the baseline"
-    assert "adds up small edits" in diagnosis_sentences(small)[2]
-    assert "adds up small edits" not in diagnosis_sentences(flat)[2]
+def test_lessons_that_each_mend_one_kind_of_row_add_up_to_headroom(diagnose):
+    found = diagnose(Parcels(), search={"mode": "coevolve", "without": ["retrieval"]})
+    assert found.headroom.worthwhile and found.headroom.best.change == "lessons"
+    assert len(found.headroom.best.team.agents[0].lessons) > 1
+
+
+def test_it_keeps_the_baseline_only_once_a_worthwhile_gain_is_ruled_out(diagnose):
+    perfect = Parcels(lambda body: "No." if "<current_prompt>" in text_of(body) else right_bin(body))
+    assert diagnose(perfect, diagnose={"threshold": 0.3}).advice == "keep the baseline"
+    assert diagnose(perfect, diagnose={"threshold": 0.001}).advice == "inconclusive"
+    without_lessons = Parcels(lambda body: "north")
+    assert diagnose(without_lessons, out="other", diagnose={"threshold": 0.3}).advice == "inconclusive"
