@@ -27,6 +27,7 @@ START = Genome.build(
     ],
     [(0, 1)],
 )
+PAPER = {"targets": "first", "coordinator_iterations": 3, "executor_iterations": 3}
 ALONE = {"coordinator": False, "guidance": "none", "executor_iterations": 6}  # CEPO's six iterations
 DEFAULT = "pe2 + CEPO"
 Variant = tuple[str, dict[str, Any], str]  # the optimizer, the [cepo] table, and what it is compared with
@@ -54,7 +55,12 @@ def run_variant(world: World, variant: Variant, budget: int, seed: int) -> Resul
         write_genome_file(folder / "start.json", GenomeFile(START, INTERFACE))
         search = {"mode": "cepo", "prompt_optimizer": optimizer, "start": [str(folder / "start.json")]}
         task = write_task(
-            world, folder, seed=seed, search=search | {"seed": seed}, cepo=cepo, budget={"tokens": budget}
+            world,
+            folder,
+            seed=seed,
+            search=search | {"seed": seed},
+            cepo=PAPER | cepo,
+            budget={"tokens": budget},
         )
         run = evo_mas.run(task, folder / "run", transport=simulator, report=False)
     return judge(simulator, [selected := Scored(run.selected.team, run.selected.accuracy)], selected)

@@ -21,7 +21,16 @@ DATA, STARTS, METRIC, RELEASE = "the data", "starting teams (prompt, start)", "t
 REPLAY = "the search's course, so that it could not be replayed"
 # Files count by what they hold, under the names above.
 _NO_CHANGE = (
-    *("budget", "diagnose", "tracking", "search.generations", "task.data", "task.prompt", "search.start"),
+    *(
+        "budget",
+        "diagnose",
+        "tracking",
+        "search.generations",
+        "task.data",
+        "task.prompt",
+        "task.tool_timeout",
+        "search.start",
+    ),
     *(f"{table}.prices" for table in ("model", "optimizer", "judge")),
 )
 _OF_THE_SEARCH = ("search", "cepo", "constraints", "optimizer", RELEASE, REPLAY)

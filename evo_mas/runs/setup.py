@@ -39,7 +39,7 @@ def prepare(
     inherited = frozenset(row for files in (own, earlier) for file in files for row in file.provenance.rows)
     task = load_task(config.task, config.folder, seen=inherited | shaped)
     task.metric.check()
-    tools = tools or Toolbox(config.task.tools, config.folder)
+    tools = tools or Toolbox(config.task.tools, config.folder, config.task.tool_timeout)
     task = replace(task, interface=replace(task.interface, tools=tools.specs))
     own_operators(config)
     load_guidance(config)
@@ -95,12 +95,14 @@ def _one_agent(config: Config, task: Task) -> Genome:
     interface = task.interface
     (agent,) = named_team("zero-shot", interface.description, interface).agents
     tools = tuple(spec.name for spec in interface.tools)
-    if task.prompt is None:
+    if task.prompt is None and not interface.row_instructions:
         constrained = interface.constrainable and not tools and config.search.uses("constrained_answers")
         return Genome.build([replace(agent, constrained=constrained, tools=tools)])
     messages = [message | {"content": strip_keep(message["content"])} for message in task.prompt_messages]
-    verbatim = bool(tools) or any(row.question.history for row in task.train)
-    own = baseline_agent(agent.role, strip_keep(task.prompt), messages, interface.fields, verbatim=verbatim)
+    verbatim = task.prompt is None or bool(tools) or any(row.question.history for row in task.train)
+    own = baseline_agent(
+        agent.role, strip_keep(task.prompt or ""), messages, interface.fields, verbatim=verbatim
+    )
     return Genome.build([replace(own, tools=tools)])
 
 

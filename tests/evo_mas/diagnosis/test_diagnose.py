@@ -82,7 +82,7 @@ def test_it_names_the_agent_whose_prompt_holds_the_gain(diagnose):
 
 def test_a_rewordings_gain_is_not_credited_to_a_second_agent(diagnose):
     found = diagnose(
-        Parcels(lambda body: right_bin(body) if "step by step before you" in text_of(body) else "north")
+        Parcels(lambda body: right_bin(body) if "Check your answer against" in text_of(body) else "north")
     )
     assert (found.advice, found.headroom.best.change) == ("tune an agent", "rewording")
 
