@@ -36,7 +36,7 @@ def shape(team: Candidate) -> str:
 
 def traits(agent: Agent) -> dict[str, str]:
     """For each gene that is no text, what it makes the agent do."""
-    rows = f"the {count(agent.retrieve, 'nearest train row')}"
+    rows = _nearest(agent.retrieve, "train row")
     fields = "every input field" if agent.sees is None else ", ".join(agent.sees) or "no input field"
     return {
         "vote": "takes a majority vote" if agent.vote else "gives a reply of its own",
@@ -47,10 +47,10 @@ def traits(agent: Agent) -> dict[str, str]:
         "no_call": "makes no call, and answers by a vote of its rows" if agent.no_call else "calls a model",
         "retrieve": f"retrieves {rows if agent.retrieve else 'no rows'}",
         "excluded": f"leaves {count(len(agent.excluded), 'train row')} out of retrieval",
-        "lessons_shown": f"is shown the {count(agent.lessons_shown, 'nearest lesson')}"
+        "lessons_shown": f"is shown {_nearest(agent.lessons_shown, 'lesson')}"
         if agent.lessons_shown
         else "is shown all its lessons",
-        "constrained": "gives a constrained answer" if agent.constrained else "answers in free text",
+        "constrained": "is constrained to valid answers" if agent.constrained else "answers in free text",
         "lists_labels": "is told the labels" if agent.lists_labels else "is not told the labels",
         "tools": f"can call {', '.join(agent.tools) or 'no tool'}",
         "template": "sends your own messages" if agent.template else "sends the standard messages",
@@ -76,6 +76,10 @@ def instructions(
         )
         for nodes in _twins(team, shares)
     ]
+
+
+def _nearest(number: int, noun: str) -> str:
+    return f"the nearest {noun}" if number == 1 else f"the {number:,} nearest {noun}s"
 
 
 def _condition(condition: Condition | None) -> str:

@@ -66,6 +66,7 @@ function choose(chart, { xaxis, yaxis, x, y }) {
   if (near.length === 1) return visit(near[0].id);
   const chooser = copyOf("chooser").firstElementChild;
   chooser.querySelector("b").textContent = near.length;
+  chooser.querySelector("small").hidden = near.length <= MOST_CHOICES;
   for (const team of near.slice(0, MOST_CHOICES)) {
     const link = chooser.appendChild(document.createElement("a"));
     link.href = ADDRESS + team.id;
