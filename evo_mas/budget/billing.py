@@ -19,6 +19,7 @@ class Billing:
     def __init__(self, database: Database, calls: CallStore) -> None:
         self._database, self._calls = database, calls
         self._replies, self._last = Usage(), 0
+        self._first_spent, self._first_unplanned = self.spent, self.unplanned()
 
     @property
     def spent(self) -> Usage:
@@ -45,13 +46,18 @@ class Billing:
         if not any(planner.limits.values()) and not planner.minutes:
             return Outlook()
         unplanned, outlook = self.unplanned(), Outlook()
-        lost, billed = unplanned - stage.unplanned_before, self.spent - stage.spent_before
+        lost = unplanned - stage.unplanned_before
         # Small losses fit into the slack, so that they leave every decision as it is.
         if times(planner.allowance * (SLACK / 2), lost) < 1:
-            rate = min(1.0, 1 / max(1e-9, times(billed - lost, Usage(tokens=lost.tokens))))
-            outlook.lost = lost + planner.reserved * rate
+            outlook.lost = lost + planner.reserved * self._loss_rate(unplanned)
         if planner.minutes and stage.speed:
             now, done = self._calls.ledger.seconds, self.spent.calls - unplanned.calls
             speed = (done - stage.speed.calls) / max(1e-3, now - stage.speed.seconds)
             outlook.calls = planner.work.calls + speed * max(0.0, planner.minutes * 60 - now)
         return outlook
+
+    def _loss_rate(self, unplanned: Usage) -> float:
+        """Tokens lost for each one served, since this process began: what a kill lost is not lost again."""
+        lost = (unplanned - self._first_unplanned).tokens
+        served = (self.spent - self._first_spent).tokens - lost
+        return min(1.0, max(0.0, lost) / max(1.0, served))

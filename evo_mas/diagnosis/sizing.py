@@ -14,9 +14,9 @@ from evo_mas.search.context import SearchContext
 from evo_mas.usage import Usage
 from genomes.genome import Genome
 
-SHARES = (0.15, 0.3, 0.6, 1.0)  # of [budget]; a larger one only if the smaller cannot buy an answer
+SHARES = (0.15, 0.3, 0.5)  # of [budget]; a larger one only if the smaller cannot buy an answer
 WIDE_SHARE = 0.6  # goes to rows that every team meets; the rest takes the best candidates further
-USEFUL_ROWS = 24
+USEFUL_ROWS = 16
 FEWEST_ROWS = 8
 SMALLEST = Shape(candidates=3, grid=2)
 HANDOVER = 40  # tokens; what the first agent of a pair writes where answers are one word
@@ -49,6 +49,9 @@ def choose_size(context: SearchContext, left: BudgetSettings) -> Size:
             if times(in_time, cost) * WIDE_SHARE * measured >= needed:
                 return Size(budget, unit, shape)
     least = costs[SMALLEST] * (FEWEST_ROWS / WIDE_SHARE)
+    if times(total, least) < 1 and not own:
+        budget = tighter(config.budget, left)
+        total = allowance(budget.model_dump(), config.model[0], unit)
     if times(total, least) < 1:
         least *= 1 / (1 - SLACK) + 0.01  # a budget of the size that is named has to pass
         raise InputError(

@@ -5,7 +5,7 @@ import pytest
 import evo_mas
 from evo_mas.database import open_database
 from experiments.kills import result_of
-from tests.support.parcels import BINS, Parcels, parcel_task, teach_all
+from tests.support.parcels import BINS, Parcels, current_prompt, parcel_task, respond
 from tests.support.runs import UNCAPPED
 
 METRIC = "def score(reply, gold, question):\n    {}\n    return float(gold in reply)\n"
@@ -17,6 +17,15 @@ def run(tmp_path):
         return evo_mas.run(task, tmp_path / "run", transport=service or Parcels(), report=False, **options)
 
     return run
+
+
+def teach_all(body):
+    """As `respond`, but an optimizer that learns every rule at once."""
+    text = "\n".join(message["content"] for message in body["messages"])
+    if "<current_prompt>" not in text:
+        return respond(body)
+    rules = " ".join(f"Paper that is {colour} means {place}." for colour, place in BINS.items())
+    return f"<prompt>{current_prompt(text)} {rules}</prompt>"
 
 
 def stop_after_a_generation(progress):

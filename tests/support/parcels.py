@@ -75,12 +75,3 @@ class Parcels:
     def optimizer_requests(self):
         texts = ("\n".join(message["content"] for message in body["messages"]) for body in self.requests)
         return [text for text in texts if "<current_prompt>" in text]
-
-
-def teach_all(body):
-    """As `respond`, but an optimizer that learns every rule at once."""
-    text = "\n".join(message["content"] for message in body["messages"])
-    if "<current_prompt>" not in text:
-        return respond(body)
-    rules = " ".join(f"Paper that is {colour} means {place}." for colour, place in BINS.items())
-    return f"<prompt>{current_prompt(text)} {rules}</prompt>"

@@ -221,7 +221,13 @@ def test_the_command_prints_advice_or_json(tmp_path, monkeypatch, capsys):
 
 
 def test_lessons_that_each_mend_one_kind_of_row_add_up_to_headroom(diagnose):
-    found = diagnose(Parcels(), search={"mode": "coevolve", "without": ["retrieval"]})
+    def one_rule_a_call(body):
+        if "<current_prompt>" not in (text := text_of(body)):
+            return respond(body)
+        colour = re.search(r"in (\w+) paper", text)
+        return f"<add>Paper that is {colour[1]} means {BINS[colour[1]]}.</add>" if colour else "No."
+
+    found = diagnose(Parcels(one_rule_a_call), search={"mode": "coevolve", "without": ["retrieval"]})
     assert found.headroom.worthwhile and found.headroom.best.change == "lessons"
     assert len(found.headroom.best.team.agents[0].lessons) > 1
 
