@@ -13,6 +13,7 @@ from experiments.peers.link import Host, Json, agent, chain, serve
 
 MIPRO_CANDIDATES = 6  # instructions, and sets of demonstrations: its "light" setting
 MINIBATCH, MINIBATCHES_A_CYCLE = 35, 5  # MIPROv2's defaults; each cycle ends with a pass over dev
+FIELD_TOKENS = 256  # for one of MIPROv2's summaries or instructions
 NEIGHBOURS = (3, 2, 5, 8)
 EMBEDDINGS = "sentence-transformers/all-MiniLM-L6-v2"
 ADVICE = "Write one piece of advice, in <advice> tags."
@@ -36,11 +37,8 @@ class HostAdapter(dspy.Adapter):
             return [{"label": self._host.run(team, [place], str(sample))[0]["answer"]}]
         fields = "\n\n".join(f"{name}:\n{value}" for name, value in inputs.items())
         if "module_advice" not in signature.output_fields:
-            return [
-                dict.fromkeys(
-                    signature.output_fields, self._host.chat(fields, signature.instructions).strip()
-                )
-            ]
+            text = self._host.chat(fields, signature.instructions, FIELD_TOKENS)
+            return [dict.fromkeys(signature.output_fields, text.strip())]
         advice = re.sub("</?advice>", "", self._host.chat(f"{fields}\n\n{ADVICE}", signature.instructions))
         return [{"discussion": "", "module_advice": {"solver": advice}}]
 

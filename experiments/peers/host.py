@@ -14,8 +14,6 @@ from experiments.peers import environments
 from experiments.peers.link import Json
 from genomes.genome import Agent, Genome, WorkedExample
 
-LONGEST_PROPOSAL = 1024  # tokens; a small model can ramble without end
-
 
 class Setup(NamedTuple):
     environment: str
@@ -71,12 +69,9 @@ class Host:
         steps = {step.agent: (step.input, step.output) for step in trace.steps}
         return {"reply": trace.reply, "answer": score.answer or "", "score": score.value, "steps": steps}
 
-    async def _chat(self, messages: list[Json]) -> str:
-        return (
-            await self._paid_once(
-                Request("", messages, str(next(self._samples)), temperature=1.0, max_tokens=LONGEST_PROPOSAL)
-            )
-        ).text
+    async def _chat(self, messages: list[Json], max_tokens: int) -> str:
+        request = Request("", messages, str(next(self._samples)), temperature=1.0, max_tokens=max_tokens)
+        return (await self._paid_once(request)).text
 
     async def _paid_once(self, request: Request) -> Reply:
         key = json.dumps([request.messages, request.sample])

@@ -30,9 +30,11 @@ class Host:
         """For each row: `reply`, `answer`, `score`, and `steps` as an input and output by role."""
         return list(self._ask({"team": team, "rows": list(rows), "sample": sample}))
 
-    def chat(self, text: str, system: str = "") -> str:
+    def chat(self, text: str, system: str = "", max_tokens: int = 1024) -> str:
+        """Without a cap, a small model can ramble to the end of its context."""
         turns = [("system", system)] * bool(system) + [("user", text)]
-        return str(self._ask({"messages": [{"role": role, "content": said} for role, said in turns]}))
+        messages = [{"role": role, "content": said} for role, said in turns]
+        return str(self._ask({"messages": messages, "max_tokens": max_tokens}))
 
     def _ask(self, request: Json) -> Any:
         response = self._exchange(request)
