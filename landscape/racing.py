@@ -6,9 +6,9 @@ from dataclasses import replace
 from landscape.front import Bounds, hypervolume
 from landscape.points import Point
 
-# Standard deviations of optimism. Dropping a good team costs one proposal; keeping a bad one costs a race.
-OPTIMISM = 1.0
-LEAST_PROMISE = 3e-4  # in hypervolume: about a twentieth of a point of accuracy at the front's top
+# A normal distribution's upper half, as standard deviations above the mean and their weights.
+OUTLOOKS = ((2.0, 0.07), (1.0, 0.24), (0.0, 0.38))
+LEAST_PROMISE = 2e-5  # in hypervolume; a point of accuracy at the front's top is about 0.005
 
 
 def checkpoints(block: int, rows: int) -> Iterator[int]:
@@ -27,6 +27,11 @@ def contribution(point: Point, rivals: Sequence[Point], bounds: Bounds) -> float
 
 
 def promise(point: Point, doubt: float, rivals: Sequence[Point], bounds: Bounds) -> float:
-    """The hypervolume that it would add if its further rows went well; 0 if that is not worth them."""
-    hoped = contribution(replace(point, accuracy=min(1.0, point.accuracy + OPTIMISM * doubt)), rivals, bounds)
-    return hoped if hoped >= LEAST_PROMISE else 0.0
+    """The hypervolume that it is expected to add once it has met all rows; 0 if that is not worth them."""
+    expected = 0.0
+    for deviations, weight in OUTLOOKS:
+        hoped = replace(point, accuracy=min(1.0, point.accuracy + deviations * doubt))
+        if not (added := contribution(hoped, rivals, bounds)):
+            break
+        expected += weight * added
+    return expected if expected >= LEAST_PROMISE else 0.0

@@ -150,7 +150,7 @@ class Rules:
 
     def _placeholders(self, parent: Candidate, child: Candidate) -> Iterator[str]:
         before, after = _filled(parent), _filled(child)
-        if executors(child) and after != before:
+        if isinstance(parent, Genome) and executors(parent) and executors(child) and after != before:
             yield f"changes the placeholder {{{{{min(before ^ after)}}}}}"
 
     def _texts(self, parent: Candidate, child: Candidate) -> Iterator[str]:

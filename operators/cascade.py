@@ -12,6 +12,7 @@ from operators.context import OperatorContext, Proposal
 from operators.mutation.structure import thresholds
 
 MOST_CHEAP = 3
+ABLE = 0.7  # the share of the last agent's accuracy that a first one needs
 SAVING = 0.6  # the first agents may cost this share of the last
 
 
@@ -25,11 +26,20 @@ async def cascade(context: OperatorContext) -> list[Proposal]:
     return [proposal for team, point in strong for proposal in _cascades(team, point, singles, front)]
 
 
+def is_cascade(team: Genome) -> bool:
+    condition = team.agents[-1].condition
+    return condition is not None and not condition.reads
+
+
 def _cascades(
     strong: Genome, point: Point, singles: list[tuple[Genome, Point]], front: list[tuple[Genome, Point]]
 ) -> list[Proposal]:
     # A team that another dominates still makes other mistakes, which is what a second opinion is for.
-    cheap = [pair for pair in singles if pair[1].cost <= SAVING * point.cost]
+    cheap = [
+        pair
+        for pair in singles
+        if pair[1].cost <= SAVING * point.cost and pair[1].accuracy >= ABLE * point.accuracy
+    ]
     cheap = [pair for pair in cheap if not pair[0].callers or pair[0].coordinator == strong.coordinator]
     kinds = {(team.agents[0].model, bool(team.callers)): (team, own) for team, own in reversed(cheap)}
     unlike = sorted(kinds.values(), key=lambda pair: pair[1].losses)[:MOST_CHEAP]

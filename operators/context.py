@@ -69,6 +69,7 @@ class Proposal:
     target: str = ""  # the agent, where the optimizer model wrote `text` for one
     text: str = ""
     name: str = ""  # what changed it, where that says more than the operator's name
+    tried: bool = False  # it was scored on train rows
 
 
 # The likeliest proposals come first. The search scores the one that promises most.

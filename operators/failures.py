@@ -1,10 +1,11 @@
 """The train rows: where the team fails, which failures are alike, and which labels are suspect."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from statistics import fmean
 
-from genomes.genome import WorkedExample
+from genomes.genome import Lesson, WorkedExample
 from genomes.retrieval import Pool
 from genomes.trace import Outcome
 from landscape.evidence import RowModel
@@ -12,7 +13,9 @@ from operators.lessons import Scores, joined
 
 GROUP = 4  # failures shown for one lesson
 MOST_SHOWINGS = 4  # of a row, after which it is taken to be beyond a lesson
+GROUPS_AN_ANSWER = 3  # in one round; more would mostly teach the same lesson
 NEIGHBOURHOOD = 24
+STANDS_OUT = 0.65  # of the nearest row's similarity
 SAME_MISTAKES = 3  # of a row that no team has answered as labelled, before its label is suspect
 GOOD_TEAM = 0.6
 
@@ -22,12 +25,16 @@ def answers_repeat(rows: Sequence[WorkedExample]) -> bool:
 
 
 class TrainRecord:
-    def __init__(self, rows: Sequence[WorkedExample], *, by_answer: bool) -> None:
+    def __init__(
+        self, rows: Sequence[WorkedExample], *, by_answer: bool, weights: Mapping[str, float]
+    ) -> None:
         """`rows` have the question as their input and the gold answer as their output."""
         self.rows = Pool(rows)
+        self.weights = weights  # of the rows that count for more or less than 1 in the objective
         self.scores: dict[str, tuple[float, ...]] = {}  # of the team that learns, as it is now
         self.latest: dict[str, Outcome] = {}
-        self.stale: set[str] = set()  # last run before the latest lessons
+        self.dated: set[str] = set()  # last run before the latest lessons
+        self.stale: set[str] = set()  # those of them that a lesson has probably mended
         self.shown: Counter[str] = Counter()
         self.model = RowModel()
         self._answers: defaultdict[str, list[str | None]] = defaultdict(list)  # None: right, or unreadable
@@ -44,19 +51,21 @@ class TrainRecord:
             self.scores[outcome.row] = (*self.scores.get(outcome.row, ()), outcome.score.value)
             self.latest[outcome.row] = outcome
             self.stale.discard(outcome.row)
+            self.dated.discard(outcome.row)
             self._answers[outcome.row].append(None if outcome.score.value >= 1 else outcome.score.answer)
-        self.model = RowModel.fit(self.scores.values())
+        self.model = replace(RowModel.fit(self.scores.values()), log_odds=self.model.log_odds)
 
-    def revise(self, changed: Scores, unchanged: Scores) -> None:
-        """After a change of lessons: rows that it changed start anew, and the others gain samples."""
+    def revise(self, changed: Scores, unchanged: Scores, touched: Iterable[str]) -> None:
+        """After new lessons: rows that they changed start anew, and those `touched` are to be run again."""
         self.scores = joined(self.scores, unchanged) | dict(changed)
-        self.stale.update(self.latest if changed else ())
+        self.dated.update(self.latest if changed else ())
+        self.stale.update(touched)
         for row in changed:
             self._answers[row].append(None)
 
     def start_over(self) -> None:
         """For another team."""
-        self.scores, self.latest, self.stale, self.shown = {}, {}, set(), Counter()
+        self.scores, self.latest, self.dated, self.stale, self.shown = {}, {}, set(), set(), Counter()
 
     def unseen(self) -> list[str]:
         return [row for row in self.rows.by_row if row not in self.scores]
@@ -72,18 +81,32 @@ class TrainRecord:
         ]
         return sorted(rows, key=lambda row: (self.shown[row], self.model.expected(self.scores[row])))
 
-    def groups(self, count: int, for_an_answer: int) -> list[list[str]]:
-        """Up to `count` groups of like failures, the largest and least tried first."""
+    def groups(self, count: int) -> list[list[str]]:
+        """Up to `count` groups of like failures. Each answer has a turn before any has a second."""
         waiting = {row: None for row in self.failures() if row not in self.stale}
-        groups: list[list[str]] = []
+        groups: list[tuple[float, list[str]]] = []
         asked: Counter[str] = Counter()
         for seed in list(waiting):
             kind = self.rows.by_row[seed].output if self.by_answer else seed
-            if seed in waiting and asked[kind] < for_an_answer:
+            if seed in waiting and asked[kind] < GROUPS_AN_ANSWER:
                 asked[kind] += 1
-                groups.append(self._alike(seed, waiting))
-                waiting = {row: None for row in waiting if row not in groups[-1]}
-        return sorted(groups, key=lambda rows: -sum(0.5 ** self.shown[row] for row in rows))[:count]
+                rows = self._alike(seed, waiting)
+                groups.append(
+                    (
+                        sum(self.weights.get(row, 1.0) * 0.5 ** self.shown[row] for row in rows)
+                        / asked[kind],
+                        rows,
+                    )
+                )
+                for row in rows:
+                    del waiting[row]
+        return [rows for _, rows in sorted(groups, key=lambda group: -group[0])[:count]]
+
+    def matched(self, lesson: Lesson) -> list[str]:
+        """The rows that its text singles out, nearest first; none unless a row behind it is among them."""
+        found = [pair for pair in self.rows.nearest(lesson.text, NEIGHBOURHOOD) if pair[0].row in self.scores]
+        rows = [example.row for example, similarity in found if similarity >= STANDS_OUT * found[0][1]]
+        return rows if len(rows) <= len(found) / 2 and set(rows) & set(lesson.rows) else []
 
     def near(self, lesson: str, rows: Sequence[str], count: int, tried: Collection[str]) -> list[str]:
         """Rows where a lesson may matter: near its text or the `rows` behind it, or with their answer."""
@@ -93,10 +116,11 @@ class TrainRecord:
             for example, similarity in found:
                 nearness[example.row] += weight * similarity / (found[0][1] or 1.0)
         answers = {self.rows.by_row[row].output for row in rows} if self.by_answer else set()
-        for row in self.scores:
+        for row, scores in self.scores.items():
             if self.rows.by_row[row].output in answers:
-                nearness[row] += 0.5 * (1 - self.model.expected(self.scores[row]))
-        return sorted((row for row in nearness if row not in tried), key=lambda row: -nearness[row])[:count]
+                nearness[row] += 1 - self.model.expected(scores)
+        untried = (row for row in nearness if row in self.scores and row not in tried)
+        return sorted(untried, key=lambda row: -nearness[row])[:count]
 
     def suspects(self) -> dict[str, str]:
         """Rows that a good team always gets wrong in one way, and that no lesson mends; with that answer."""

@@ -1,38 +1,55 @@
 """A team as the fitness model sees it."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from math import log2
 
 from genomes.genome import Agent, Genome
 from landscape.fitness import GENE_SCALE, Design
-from operators.lessons import held, identity
+from operators.lessons import identity
 
-TRAIN_DOUBT = 0.5  # the share by which gains on train rows may be off on dev rows
+TRAIN_DOUBT = 0.3  # the share by which gains on train rows may be off on dev rows
+
+Genes = dict[Hashable, float]
 
 
-def design(team: Genome, lesson_gains: Mapping[str, float]) -> Design:
-    """`lesson_gains` are in accuracy, by a lesson's identity."""
-    genes: dict[Hashable, float] = {}
-    for node in team.workers:
-        agent = team.agents[node]
-        # A conditional agent has the last word on the hard questions, so those before it count as a whole.
-        if team.agents[-1].condition and not team.agents[-1].condition.reads and node != team.decision:
-            genes["before a condition", agent.model, agent.no_call] = 1.0
-        else:
-            genes |= dict.fromkeys(_of_agent(agent), 1.0)
-    lessons = [identity(lesson.text) for lesson in held(team)]
+def design(team: Genome, lesson_gains: Mapping[str, float], asked: float) -> Design:
+    """`lesson_gains` are in accuracy, by identity. A conditional last agent gets the share `asked`."""
+    last = team.agents[-1]
+    if not last.condition:
+        return Design(team.id, *_of_agents(team, team.workers, lesson_gains))
+    # Its answers are a mix of two teams', and better than the mix as far as the condition picks well.
+    first = team.predecessors[-1]
+    parts = [(_of_agents(team, (node,), lesson_gains), (1 - asked) / len(first)) for node in first]
+    parts.append(
+        (_of_agents(team, team.workers if last.condition.reads else (team.decision,), lesson_gains), asked)
+    )
+    genes: defaultdict[Hashable, float] = defaultdict(float)
+    for (own, _), share in parts:
+        for gene, value in own.items():
+            genes[gene] += share * value
+    genes["condition", *sorted((team.agents[n].model, team.agents[n].no_call) for n in first)] = min(
+        1.0, 4 * asked * (1 - asked)
+    )
+    return Design(team.id, genes, sum(share * gain for (_, gain), share in parts))
+
+
+def _of_agents(team: Genome, nodes: Sequence[int], lesson_gains: Mapping[str, float]) -> tuple[Genes, float]:
+    agents = [team.agents[node] for node in nodes]
+    genes: Genes = {gene: 1.0 for agent in agents for gene in _of_agent(agent)}
+    lessons = list(dict.fromkeys(identity(lesson.text) for agent in agents for lesson in agent.lessons))
     gain = sum(lesson_gains.get(lesson, 0.0) for lesson in lessons)
-    shown = min((agent.lessons_shown for agent in team.agents if agent.lessons_shown), default=0)
+    shown = min((agent.lessons_shown for agent in agents if agent.lessons_shown), default=0)
+    untested = [lesson for lesson in lessons if lesson not in lesson_gains]
     genes |= {
         "lessons": gain * TRAIN_DOUBT / GENE_SCALE,
-        "only near lessons": gain * TRAIN_DOUBT / GENE_SCALE / (1 + shown) * bool(shown),
-        ("untested lessons", *(lesson for lesson in lessons if lesson not in lesson_gains)): 1.0,
-        ("coordinator", team.coordinator): 1.0,
-        "voters": log2(len(team.deciders)) / 2,
-        "depth": log2(team.depth) * (not team.agents[-1].condition),
-        "condition": float(bool(team.agents[-1].condition)),
+        "only near lessons": gain * TRAIN_DOUBT / GENE_SCALE / shown if shown else 0.0,
+        ("untested lessons", *untested): float(bool(untested)),
+        ("coordinator", team.coordinator): float(bool(team.coordinator)),
+        "voters": log2(len(team.deciders)) / 2 * (len(nodes) > 1),
+        "depth": log2(team.depth) * (len(nodes) > 1),
     }
-    return Design(team.id, {gene: value for gene, value in genes.items() if value}, gain)
+    return {gene: value for gene, value in genes.items() if value}, gain
 
 
 def _of_agent(agent: Agent) -> Iterator[Hashable]:

@@ -9,9 +9,10 @@ from operators.admissibility import Rules
 from operators.context import OperatorContext, Proposal
 from operators.failures import GROUP, TrainRecord
 from operators.lessons import Evidence, LessonPool, held, with_lessons
-from operators.mutation.reflective import LESSON_RUNS, MOST_REVIEWS, REVIEW_RUNS, LearningRound
+from operators.mutation.reflective import LESSON_RUNS, REVIEW_RUNS, LearningRound, due_for_review
 
-LEAD = 0.05  # in accuracy, for which another team is worth starting over with
+CHEAPER = 0.6
+LEAD = 0.1  # in accuracy, for which another team is worth starting over with
 UNUSABLE = 6  # replies without one lesson among them, after which the optimizer model is left alone
 
 
@@ -23,8 +24,8 @@ class Learner:
         self._rules, self._unite = rules, unite
         self._frame = self._bare(team)
         self._frames = {self._frame.id}
-        self._stalled = False
         self._tested = self._unusable = 0
+        self.last_gain = 0.0  # in accuracy, of the latest round
 
     @property
     def team(self) -> Genome:
@@ -34,7 +35,7 @@ class Learner:
     def gains(self) -> dict[str, float]:
         """Each tested lesson's gain in accuracy, by its identity."""
         rows, evidence = max(1, len(self.train.scores)), self.lessons.evidence
-        return {name: e.gain(self.train.model) / rows for name, e in evidence.items() if e.with_it}
+        return {name: e.gain / rows for name, e in evidence.items() if e.with_it}
 
     @property
     def optimizer_works(self) -> bool:
@@ -46,32 +47,42 @@ class Learner:
             return 0.0
         lesson = (LESSON_RUNS + ask_cost) / (GROUP / 2)
         failures = len(self.train.failures()) + len(self.train.unseen()) * (1 - self.train.accuracy)
-        reviews = sum(evidence.reviews < MOST_REVIEWS for evidence in self.lessons.kept)
-        return len(self.train.unseen()) + failures * (1 + lesson) + reviews * (REVIEW_RUNS + ask_cost)
+        reviews = len(due_for_review(self.lessons))
+        return len(self.train.unseen()) + failures * (1 + lesson) + reviews * REVIEW_RUNS
 
     async def learn(self, context: OperatorContext, generation: int) -> tuple[list[Evidence], list[Proposal]]:
         """One round: the lessons that it tested, and the replies that gave none."""
-        round_ = LearningRound(replace(context, parent=self.team), generation)
+        before, round_ = self._fixed_rows(), LearningRound(replace(context, parent=self.team), generation)
         try:
             await round_.run()
         finally:
             tested, unusable = round_.conclude(unite=self._unite)
         self._tested, self._unusable = self._tested + len(tested), self._unusable + len(unusable)
-        self._stalled = not any(evidence.kept for evidence in tested)
+        self.last_gain = max(0.0, self._fixed_rows() - before) / max(1, len(self.train.scores))
         return tested, unusable
 
     def move_on(self, teams: Sequence[Genome], points: Sequence[Point]) -> None:
-        """Once its lessons dry up, a clearly better lone agent takes over: its failures are the real gaps."""
-        accuracy = {team.id: point.accuracy for team, point in zip(teams, points, strict=True)}
-        lone = [team for team in teams if len(team.agents) == 1 and self._rules.free_agents(team)]
-        best = max(lone, key=lambda team: accuracy[team.id], default=None)
-        if not (self._stalled and best) or self._bare(best).id in self._frames:
-            return
-        own = max((accuracy[team.id] for team in teams if self._bare(team) == self._frame), default=0.0)
-        if accuracy[best.id] > own + LEAD:
-            self._frame, self._stalled = self._bare(best), False
-            self._frames.add(self._frame.id)
-            self.train.start_over()
+        """To a lone agent that is as good for far less, or, once lessons dry up, to a clearly better one."""
+        known = [(self._bare(team), point) for team, point in zip(teams, points, strict=True)]
+        known.sort(key=lambda pair: pair[1].losses)
+        own = next((point for team, point in known if team == self._frame), None)
+        for team, point in known:
+            if (
+                own
+                and len(team.agents) == 1
+                and self._rules.free_agents(team)
+                and team.id not in self._frames
+            ):
+                better = point.accuracy > own.accuracy + LEAD and self.last_gain < LEAD / 10
+                if better or (point.accuracy > own.accuracy - LEAD / 5 and point.cost < CHEAPER * own.cost):
+                    self._frame = team
+                    self._frames.add(team.id)
+                    if better:  # its failures are the real gaps
+                        self.train.start_over()
+                    return
+
+    def _fixed_rows(self) -> float:
+        return sum(evidence.gain for evidence in self.lessons.kept)
 
     def _bare(self, team: Genome) -> Genome:
         return with_lessons(team, (), self._rules.free_agents(team))

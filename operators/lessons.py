@@ -4,13 +4,16 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from statistics import fmean
 
 from genomes.genome import Genome, Lesson, content_id
 from genomes.trace import Outcome
-from landscape.evidence import RowModel
+from landscape.evidence import RowEffect, RowModel, chance
 
 SHORTEST = 8  # bytes; anything shorter is a heading or a fragment
-CHANGED = 0.1  # a row's gain, either way, from which a lesson counts as having changed it
+# The chance that a lesson is about a row: one that its text matches, one like those behind it, any other.
+MATCHED, NEAR, ELSEWHERE = 0.8, 0.45, 0.15
 _BULLET = re.compile(r"(?:[-*\u2022]|\d+[.)])\s+")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^\sa-z])|(?<=[\u3002\uff01\uff1f])")
 
@@ -61,29 +64,73 @@ class Evidence:
     kept: bool = False
     with_it: Scores = field(default_factory=dict)
     without: Scores = field(default_factory=dict)
+    scope: Mapping[str, float] = field(default_factory=dict)  # by row: the chance that it is about the row
+    model: RowModel = field(default_factory=RowModel)  # of the team that it was first tested on
+    weights: Mapping[str, float] = field(default_factory=dict)  # by row, where the objective has any
+    tests: int = 1
     reviews: int = 0
+    reworded: bool = False  # a shorter wording has been tried
 
     @property
     def id(self) -> str:
         return identity(self.lesson.text)
 
-    def gains(self, model: RowModel) -> dict[str, float]:
-        return {row: model.gain(scores, self.without.get(row, ())) for row, scores in self.with_it.items()}
+    @cached_property
+    def finding(self) -> float:
+        """What its tests add to the log-odds that it carries over.
 
-    def gain(self, model: RowModel) -> float:
-        """The number of rows that it is expected to fix, less those that it breaks."""
-        return sum(self.gains(model).values())
+        The most telling row is left out, since a lesson can mend the row that it was written for by rote.
+        """
+        findings = [effect.log_odds for effect in self._effects.values()]
+        return sum(findings) - max([0.0, *findings])
 
-    def fixed(self, model: RowModel) -> list[str]:
+    @cached_property
+    def belief(self) -> float:
+        """The chance that it changes any row, be it only one."""
+        return chance(self.model.log_odds + sum(effect.log_odds for effect in self._effects.values()))
+
+    @cached_property
+    def gains(self) -> dict[str, float]:
+        """By row, if it has an effect."""
+        return {row: effect.gain * self.weights.get(row, 1.0) for row, effect in self._effects.items()}
+
+    @cached_property
+    def gain(self) -> float:
+        """The rows that it is expected to fix in as many new ones, less those that it breaks."""
+        gains = self.gains.values()
+        return chance(self.model.log_odds + self.finding) * (sum(gains) - max([0.0, *gains]) / 2)
+
+    def helps(self, belief: float) -> bool:
+        """Whether it has an effect with that much belief, and mends clearly more than it breaks."""
+        gains = self.gains.values()
+        return self.belief >= belief and sum(gains) > sum(map(abs, gains)) / 3
+
+    @cached_property
+    def fixed(self) -> list[str]:
         """The surest first."""
-        gains = self.gains(model)
-        return sorted((row for row in gains if gains[row] > CHANGED), key=lambda row: -gains[row])
+        gains = self.gains
+        return sorted((row for row in gains if self._change(row) > 0), key=lambda row: -gains[row])
 
-    def broken(self, model: RowModel) -> list[str]:
-        return [row for row, gain in self.gains(model).items() if gain < -CHANGED]
+    @cached_property
+    def broken(self) -> list[str]:
+        return [row for row in self.with_it if self._change(row) < 0]
 
     def extended(self, with_it: Scores, without: Scores) -> "Evidence":
         return replace(self, with_it=joined(self.with_it, with_it), without=joined(self.without, without))
+
+    def _change(self, row: str) -> float:
+        """0 unless most samples differ."""
+        new, old = self.with_it[row], self.without.get(row, ())
+        change = fmean(new) - fmean(old) if old else 0.0
+        return change if 2 * abs(change) >= max(new + old) - min(new + old) else 0.0
+
+    @cached_property
+    def _effects(self) -> dict[str, RowEffect]:
+        return {
+            row: self.model.effect(scores, self.without[row], self.scope.get(row, ELSEWHERE))
+            for row, scores in self.with_it.items()
+            if self.without.get(row)
+        }
 
 
 class LessonPool:

@@ -10,6 +10,7 @@ from operators.cascade import cascade
 from operators.context import OperatorContext, Proposal, Propose
 from operators.injection import inject
 from operators.mutation import agent, fewshot, retrieval, rewrite, structure
+from operators.mutation.reflective import REFLECT, REWORD
 from operators.mutation.role import mutate_role
 from operators.mutation.topology import mutate_topology, radical_mutation
 from operators.optimizers.protocol import PromptOptimizer
@@ -65,13 +66,12 @@ async def _role(context: OperatorContext) -> list[Proposal]:
     return [Proposal(child, (context.parent,))]
 
 
-REFLECT = "reflect"
 SUMMARIES = {
     "baseline": "The team that the run set out to beat.",
     "start": "A team that the run was given.",
     "sample": "A team of the first Latin hypercube sample.",
     REFLECT: "Learns lessons from failed train rows, and tests each with and without it.",
-    "reword": "Says a lesson in fewer words.",
+    REWORD: "Says a lesson in fewer words.",
 }
 
 
@@ -85,8 +85,8 @@ def built_in(optimizer: PromptOptimizer) -> list[Operator]:
         Operator("reasoning", "Asks an agent to reason more, or less.", agent.reasoning, "role", opens=True),
         Operator("model", "Moves an agent to another model.", agent.model, "role", opens=True),
         Operator("tools", "Changes which tools an agent has.", agent.tools, "role"),
-        Operator("fewer_lessons", "Shows an agent only the nearest or the strongest lessons.",
-                 agent.fewer_lessons, "role", ("lessons",), inherits=False),
+        Operator("lessons", "Shows agents only the nearest or the strongest lessons.",
+                 agent.lessons, "role", ("lessons",), inherits=False),
         Operator("examples", "Changes an agent's fixed worked examples.",
                  fewshot.examples, "role", ("examples",)),
         Operator("rewrite", "Has the prompt optimizer rewrite one prompt.",

@@ -9,6 +9,7 @@ from evo_mas.budget.limits import UNITS, allowance, require_budget, times
 from evo_mas.budget.planner import (
     FEWEST_PROPOSALS,
     FEWEST_ROWS,
+    PAPER_CHILDREN,
     PLATEAU,
     audit_rows,
     make_plan,
@@ -124,7 +125,7 @@ def _scenario(context: SearchContext, reply: int, growth: int, plateaus: float) 
         team_usage(context.starts[-1], config, context.task, reply) if config.search.mode == "cepo" else unit
     )
     total = allowance(config.budget.model_dump(), config.model[0], unit)
-    plan = make_plan(config.search, total, unit, len(context.task.dev), config.model[0].slots)
+    plan = make_plan(config.search, total, unit, len(context.task.dev))
     pair = unit + _grown(worked_on, 2 * growth, config)
     audited = audit_rows(total, pair, len(context.task.audit))
     fixed = unit * plan.dev_rows + pair * audited
@@ -149,7 +150,7 @@ def _most_proposals(context: SearchContext, plan: Plan) -> float:
     if context.config.search.mode == "cepo":
         targets = choose_targets(cepo, context.starts[-1], context.rules)
         return PROPOSALS_A_VISIT * len(plan_visits(cepo, targets, cepo.coordinator))
-    return math.inf if plan.generations is None else plan.initial + plan.brood * plan.generations
+    return math.inf if plan.generations is None else plan.initial + PAPER_CHILDREN * plan.generations
 
 
 def check_budget(context: SearchContext) -> None:

@@ -78,10 +78,10 @@ async def _measure_baseline(
 
 def _new_plan(context: SearchContext, planner: Planner, stage: StageRecord) -> Plan:
     room, dev = planner.total - stage.spent_before, len(context.task.dev)
-    plan = make_plan(context.settings, room, planner.unit, dev, stage.concurrency)
+    plan = make_plan(context.settings, room, planner.unit, dev)
     # However little budget is left, teams are never judged on fewer rows than before.
     rows = max(plan.dev_rows, min(stage.least_dev_rows, dev))
-    whole = [size for size in ("dev_rows", "first_rows", "block") if getattr(plan, size) == plan.dev_rows]
+    whole = [size for size in ("dev_rows", "block") if getattr(plan, size) == plan.dev_rows]
     return plan.model_copy(update=dict.fromkeys(whole, rows))
 
 
@@ -100,9 +100,7 @@ async def _measure_seeds(
         with suppress(*[BudgetSpent] if seeds else []):
             is_baseline = name == scorer.baseline.id
             seeds.append(
-                scorer.baseline
-                if is_baseline
-                else await scorer.measure(blank, rows or journal.plan.first_rows)
+                scorer.baseline if is_baseline else await scorer.measure(blank, rows or journal.plan.block)
             )
     stage.seeds = {seed.id: seed.rows for seed in seeds}
     return seeds

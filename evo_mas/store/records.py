@@ -145,12 +145,8 @@ class Plan(BaseModel):
     """The sizes that a budget buys."""
 
     dev_rows: int  # a team is complete on this many
-    first_rows: int  # what teams are compared on at first
     block: int  # the first block of a race; each later one doubles the rows
     initial: int
-    elites: int
-    brood: int  # children a generation
-    width: int  # children under way at once
     generations: int | None
 
 

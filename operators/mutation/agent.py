@@ -7,11 +7,11 @@ from dataclasses import replace
 from genomes.genome import Agent, Genome
 from genomes.roles import STEPS
 from operators.context import OperatorContext, Proposal
-from operators.lessons import identity
+from operators.lessons import held, identity, with_lessons
 from operators.space import pick, shuffled
 from operators.styles import BRIEF, styled
 
-SHOWN_LESSONS = (2, 1, 3, 5)
+SHOWN_LESSONS = (2, 4)
 
 
 def with_twins(genome: Genome, node: int, agent: Agent) -> Genome:
@@ -60,16 +60,17 @@ async def tools(context: OperatorContext) -> list[Proposal]:
     return variants(context, node, (replace(agent, tools=tuple(sorted(names))) for names in sets))
 
 
-async def fewer_lessons(context: OperatorContext) -> list[Proposal]:
+async def lessons(context: OperatorContext) -> list[Proposal]:
     """Only the lessons near each question, or only those that gain most for their length."""
-    node = pick(context.free, context.rng)
-    agent, evidence = context.parent.agents[node], context.lessons.evidence
-    gains = {name: found.gain(context.train.model) for name, found in evidence.items()}
-    ranked = sorted(
-        agent.lessons, key=lambda lesson: -gains.get(identity(lesson.text), 0.0) / len(lesson.text)
-    )
-    counts = [count for count in SHOWN_LESSONS if count < len(ranked)]
-    nearest = [replace(agent, lessons_shown=count) for count in (*counts, 0)]
-    halves = (set(ranked[: len(ranked) * share // 4]) for share in (2, 3, 0))
-    strongest = (tuple(lesson for lesson in agent.lessons if lesson in half) for half in halves)
-    return variants(context, node, [*nearest, *(replace(agent, lessons=kept) for kept in strongest)])
+    parent, evidence = context.parent, context.lessons.evidence
+    gains = {
+        lesson: evidence[name].gain for lesson in held(parent) if (name := identity(lesson.text)) in evidence
+    }
+    ranked = sorted(held(parent), key=lambda lesson: -gains.get(lesson, 0.0) / len(lesson.text))
+    teams = []
+    for count in (*(count for count in SHOWN_LESSONS if count < len(ranked)), 0):
+        agents = [replace(agent, lessons_shown=count * bool(agent.lessons)) for agent in parent.agents]
+        teams.append(Genome.build(agents, parent.edges, parent.coordinator))
+    for strongest in (ranked[: len(ranked) // 2], []):
+        teams.append(with_lessons(parent, [one for one in held(parent) if one in strongest], context.free))
+    return [Proposal(team, (parent,)) for team in teams]

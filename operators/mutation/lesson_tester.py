@@ -3,20 +3,23 @@
 from asyncio import gather
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
+from statistics import fmean
 
 import numpy as np
 
 from genomes.genome import Lesson
 from genomes.trace import Outcome
 from operators.failures import TrainRecord
-from operators.lessons import Evidence, Scores
+from operators.lessons import ELSEWHERE, MATCHED, NEAR, Evidence, Scores
 from operators.space import shuffled
 
-# In rows that a lesson is expected to fix: under the first it is dropped at once, over the last kept at once.
-HOPELESS, ENOUGH, SURE = 0.15, 0.5, 1.0
+# The chance that a lesson works. A kept one goes only under the first, since keeping it costs little.
+HOPELESS, LIKELY, SURE = 0.3, 0.6, 0.85
 STEPS = 3
-NEAREST, OTHERS = 3, 2  # new rows a step; the others are there to catch harm
-REPEATED = 4
+FIRST_ROWS = 3
+NEAREST, OTHERS = 2, 1  # new rows a step; the others are there to catch harm
+REPEATED = 2
+REVIEWED = 3
 
 # (lessons that the team holds, rows, sample) -> outcomes
 Run = Callable[[Sequence[Lesson], Sequence[str], str], Awaitable[list[Outcome]]]
@@ -34,52 +37,68 @@ class LessonTester:
     controls: dict[tuple[int, str], Outcome] = field(default_factory=dict)  # of the team as it is
 
     async def first_look(self, evidence: Evidence, partners: Sequence[Lesson] = ()) -> Evidence:
-        """On the failures behind it, and those nearest to its text."""
+        """On the failures that its text matches, or else on those behind it."""
         lesson, failing = evidence.lesson, set(self.record.failures())
-        near = [row for row in self.record.near(lesson.text, (), NEAREST, lesson.rows) if row in failing]
-        return await self._add(evidence, partners, [*lesson.rows, *near], [], 0)
+        matched = self.record.matched(lesson)
+        scope = dict.fromkeys(lesson.rows, ELSEWHERE if matched else NEAR) | dict.fromkeys(matched, MATCHED)
+        rows = [row for row in matched if row in failing][:FIRST_ROWS] or list(lesson.rows)
+        return await self._add(replace(evidence, scope=scope | dict(evidence.scope)), partners, rows, [], 0)
 
     async def settle(
         self, evidence: Evidence, partners: Sequence[Lesson], rng: np.random.Generator
     ) -> Evidence:
         """Widens the test, and repeats the rows that changed, until the answer is clear."""
-        model = self.record.model
+        record = self.record
         for step in range(1, STEPS + 1):
-            gain = evidence.gain(model)
-            if gain < HOPELESS or (gain > SURE and step > 1):
+            belief, fixed, broken = evidence.belief, evidence.fixed, evidence.broken
+            new = self._untried(evidence, fixed)
+            sure = belief > SURE and step > 1 and not broken
+            if sure or not fixed or belief < HOPELESS or (step > 1 and len(fixed) + len(new) < 2):
                 break
-            fixed = evidence.fixed(model)
-            new = self.record.near(evidence.lesson.text, fixed, NEAREST, evidence.with_it)
-            others = [row for row in self.record.scores if row not in evidence.with_it and row not in new]
-            again = [*evidence.broken(model), *fixed][:REPEATED] if self.noisy else []
+            evidence = replace(evidence, scope=dict.fromkeys(new, NEAR) | dict(evidence.scope))
+            others = [row for row in record.scores if row not in evidence.with_it and row not in new]
+            again = [*broken[:REPEATED], *fixed[: REPEATED * (belief <= SURE)]] if self.noisy else []
+            # A lesson learnt since may have mended the row, and a lone pass may have been luck.
+            controls = [row for row in fixed[:REPEATED] if row in record.dated and step == 1]
+            controls += [row for row in broken[:REPEATED] if self.noisy and len(evidence.without[row]) < step]
             rows = [*again, *new, *shuffled(others, rng)[: OTHERS * (step == 1)]]
-            unsure = [row for row in again if len(evidence.without.get(row, ())) <= step]
-            unseen = [row for row in new if row not in self.record.scores]
-            evidence = await self._add(evidence, partners, rows, [*unsure, *unseen], step)
-        lesson = replace(evidence.lesson, rows=tuple(evidence.fixed(model)) or evidence.lesson.rows)
-        return replace(evidence, lesson=lesson, kept=evidence.gain(model) >= ENOUGH)
+            evidence = await self._add(evidence, partners, rows, controls, step)
+        # A row that it may have fixed by luck would mislead the choice of lessons near a question.
+        gains = evidence.gains
+        covered = [row for row in evidence.fixed if gains[row] >= max(gains.values()) / 3]
+        lesson = replace(evidence.lesson, rows=tuple(covered) or evidence.lesson.rows)
+        return replace(evidence, lesson=lesson, kept=evidence.helps(LIKELY))
 
     async def review(self, evidence: Evidence) -> Evidence:
-        """Takes a proven lesson out again: later ones may have made it needless, or luck have let it in."""
-        lesson, model = evidence.lesson, self.record.model
-        behind = [row for row in lesson.rows if row in self.record.rows.by_row]
-        rows = [*evidence.broken(model), *behind][:REPEATED]
-        rows += self.record.near(lesson.text, behind, NEAREST, [*rows, *evidence.with_it])
+        """Takes a kept lesson out again: later ones may have made it needless, or luck have let it in."""
+        lesson, known = evidence.lesson, self.record.rows.by_row
+        behind = [row for row in lesson.rows if row in known]
+        rows = [*evidence.broken[:1], *behind][:REVIEWED]
+        scope = dict.fromkeys(behind, NEAR) | dict.fromkeys(self.record.matched(lesson), MATCHED)
+        evidence = replace(evidence, scope=scope | dict(evidence.scope))
+        rows += self._untried(evidence, behind)[:1]
         rest = [other for other in self.proven if other != lesson]
         with_it, without = await gather(self._control(rows, 0), self.run(rest, rows, self._sample(0)))
-        evidence = replace(
-            evidence.extended(_scores(with_it), _scores(without)), reviews=evidence.reviews + 1
-        )
-        missed = sum(o.score.value for o in with_it) > sum(o.score.value for o in without)
-        return replace(evidence, kept=missed or evidence.gain(model) >= ENOUGH * evidence.reviews)
+        evidence = evidence.extended(_scores(with_it), _scores(without))
+        kept = not rows or evidence.helps(HOPELESS)
+        return replace(evidence, reviews=evidence.reviews + 1, kept=kept)
 
     async def does_as_well(self, evidence: Evidence, wording: Lesson) -> bool:
-        """Whether another wording still fixes the lesson's rows."""
-        rows = evidence.fixed(self.record.model)[:REPEATED]
+        """Whether another wording still fixes at least half of the rows that the lesson fixed."""
+        rows = evidence.fixed[:REPEATED]
         lessons = [wording if lesson == evidence.lesson else lesson for lesson in self.proven]
-        scored = sum(outcome.score.value for outcome in await self.run(lessons, rows, self._sample(0)))
-        usual = sum(self.record.model.expected(evidence.with_it[row]) for row in rows)
-        return bool(rows) and scored >= max(usual - 0.5, usual / 2)
+        outcomes = await self.run(lessons, rows, self._sample(0))
+        mended = sum(outcome.score.value >= fmean(evidence.with_it[outcome.row]) for outcome in outcomes)
+        return bool(rows) and mended >= (len(rows) / 2 if self.noisy else len(rows))
+
+    def _untried(self, evidence: Evidence, like: Sequence[str]) -> list[str]:
+        matched = [row for row, chance in evidence.scope.items() if chance == MATCHED]
+        if matched:  # a failing row can show that it carries over, and a passing one that it is too broad
+            untried = (row for row in matched if row not in evidence.with_it and row in self.record.scores)
+            ranked = sorted(untried, key=lambda row: fmean(self.record.scores[row]))
+            too_broad = any(row in matched for row in evidence.broken)
+            return ranked[-2 * NEAREST :] if too_broad else list(dict.fromkeys(ranked[:1] + ranked[-1:]))
+        return self.record.near(evidence.lesson.text, like, NEAREST, evidence.with_it)
 
     async def _add(
         self, evidence: Evidence, partners: Sequence[Lesson], rows: list[str], controls: list[str], step: int

@@ -10,16 +10,23 @@ from genomes.genome import Genome, Lesson
 from genomes.trace import Outcome
 from operators.context import OperatorContext, Proposal
 from operators.failures import GROUP
-from operators.lessons import Evidence, identity, joined, with_lessons
-from operators.mutation.lesson_tester import ENOUGH, HOPELESS, NEAREST, LessonTester
+from operators.lessons import Evidence, LessonPool, identity, joined, with_lessons
+from operators.mutation.lesson_tester import LIKELY, LessonTester
 from operators.optimizers.lesson_writer import LessonWriter
 
-LESSON_RUNS = 12  # what a lesson's test takes, on average
-REVIEW_RUNS = 10
+REFLECT, REWORD = "reflect", "reword"
+TWICE = 12  # rows that the first round runs twice, to see how often a failure is mere luck
+LESSON_RUNS, REVIEW_RUNS, REWORD_RUNS = 7, 8, 3  # what each takes, on average
 PROBE_SHARE = 0.45  # of a round, at most, goes to finding failures
-MOST_REVIEWS = 3
+MOST_REVIEWS, SETTLED = 3, 0.95
+MOST_TESTS = 2
 PARTNERS = 2
-SHORTER = 0.8
+TOUCHED = 12
+WORDY, SHORTER = 40, 0.8  # characters, and the share of them that a rewording has to get under
+
+
+def due_for_review(pool: LessonPool) -> list[Evidence]:
+    return [e for e in pool.kept if e.reviews < (1 if e.belief > SETTLED else MOST_REVIEWS)]
 
 
 class LearningRound:
@@ -41,131 +48,166 @@ class LearningRound:
     async def run(self) -> None:
         """An error leaves what was settled before it to `conclude`."""
         training, record = self._context.training, self._record
-        rows = self._rows_to_probe(int(PROBE_SHARE * training.allowance))
-        probes = await self._run(self._proven, rows, f"g{self._generation}" * self._context.space.noisy)
+        wordy = [e for e in self._pool.kept if not e.reworded and len(e.lesson.text) > WORDY]
+        left = training.allowance - REWORD_RUNS * len(wordy)
+        rows = self._rows_to_probe(int(PROBE_SHARE * left))
+        noisy, sample = self._context.space.noisy, f"g{self._generation}"
+        twice = rows[: min(TWICE, len(rows) // 4)] if noisy and not record.scores else []
+        first, second = await asyncio.gather(
+            self._run(self._proven, rows, sample * noisy), self._run(self._proven, twice, f"{sample} again")
+        )
+        probes = first + second
         record.observe(probes)
         self._pool.observe(probes)
-        left, each = training.allowance - len(rows), LESSON_RUNS + training.ask_cost
-        groups = record.groups(max(1, int(left / each)), for_an_answer=1 + bool(record.shown))
-        reviews = self._to_review(int((left - each * len(groups)) / (REVIEW_RUNS + training.ask_cost)))
+        left, each = left - len(probes), LESSON_RUNS + training.ask_cost
+        groups = record.groups(max(1, int(left / each)))
+        reviews = self._to_review(int((left - each * len(groups)) / REVIEW_RUNS), wordy)
         record.shown.update(row for rows in groups for row in rows)
-        jobs: list[Awaitable[None]] = [*map(self._learn, groups), *map(self._review, reviews)]
-        for error in await asyncio.gather(*jobs, return_exceptions=True):
-            if error is not None:
-                raise error
+        rewordings = (self._reword(self._pool.evidence[evidence.id]) for evidence in wordy)
+        await _all_of(self._learn(groups), *rewordings, *map(self._review, reviews))
 
     def conclude(self, *, unite: bool) -> tuple[list[Evidence], list[Proposal]]:
         """The new lessons, and the replies that gave none. Without `unite`, only the best lesson is kept."""
-        record, model, controls = self._record, self._record.model, self._tester.controls
+        record, controls = self._record, self._tester.controls
         record.observe(controls[key] for key in sorted(controls))
+        earlier = (e for e in self._pool.evidence.values() if e.operator == REFLECT)
+        record.model = record.model.calibrated([e.finding for e in (*earlier, *self._tested)])
         changed: dict[str, tuple[float, ...]] = {}
         unchanged: dict[str, tuple[float, ...]] = {}
         tested: dict[str, Evidence] = {}
-        for evidence in sorted(self._tested, key=lambda e: (-e.gain(model), e.id, e.lesson.rows)):
-            gains = evidence.gains(model)
+        covered: set[str] = set()
+        for evidence in sorted(self._tested, key=lambda e: (-e.gain, e.id)):
+            evidence = replace(evidence, model=replace(evidence.model, log_odds=record.model.log_odds))
+            gains = evidence.gains
             # Lessons from like failures often say the same, and the stronger one makes the other needless.
-            adds = sum(gain for row, gain in gains.items() if row not in changed) >= ENOUGH
-            kept = evidence.kept and adds and evidence.id not in tested and (unite or not changed)
-            tested.setdefault(evidence.id, replace(evidence, kept=kept))
-            moved = {*evidence.fixed(model), *evidence.broken(model)}
+            adds = sum(gain for row, gain in gains.items() if row not in covered) > sum(gains.values()) / 3
+            kept = evidence.kept and evidence.helps(LIKELY) and adds and (unite or not changed)
+            tested[evidence.id] = replace(evidence, kept=kept)
+            about = [row for row, chance in evidence.scope.items() if chance == max(evidence.scope.values())]
+            covered.update(row for row in evidence.fixed if kept and row in about)
+            moved = {*evidence.fixed, *evidence.broken}
             changed |= {row: scores for row, scores in evidence.with_it.items() if kept and row in moved}
             unchanged = joined(unchanged, {row: s for row, s in evidence.with_it.items() if row not in moved})
         for evidence in (*tested.values(), *sorted(self._revised, key=lambda e: (e.id, e.lesson.rows))):
             self._pool.put(evidence)
-        record.revise(changed, unchanged)
+        touched = (
+            row for e in tested.values() if e.kept for row in self._may_mend(e) if row not in e.with_it
+        )
+        record.revise(changed, unchanged, list(touched))
         return list(tested.values()), sorted(self._unusable, key=lambda one: (one.text, one.reason))
 
     def team(self, lessons: Sequence[Lesson]) -> Genome:
         return with_lessons(self._context.parent, lessons, self._context.free)
 
     def _rows_to_probe(self, most: int) -> list[str]:
-        """Failures that may have been luck or been mended since, then rows that are new."""
-        record, noisy = self._record, self._context.space.noisy
-        doubtful = [
-            r for r in record.failures() if r in record.stale or (noisy and len(record.scores[r]) == 1)
-        ]
-        # With few failures in hand, rows that passed only once are the place to look for more.
-        passed = [
-            row for row, scores in record.scores.items() if noisy and len(scores) == 1 and scores[0] >= 1
-        ]
-        wanted = int(most * GROUP / LESSON_RUNS / max(0.1, 1 - record.accuracy) * 2)
-        rows = [*doubtful[: most // 2], *record.unseen()[: max(GROUP, wanted)], *passed[: most // 2]]
+        """Failures that a lesson has probably mended, rows that are new, and then second looks."""
+        record = self._record
+        failures = record.failures()
+        rows = [*(row for row in failures if row in record.stale), *record.unseen()]
+        if self._context.space.noisy and len(failures) < most:
+            rows += [row for row, scores in record.scores.items() if len(scores) == 1 and row not in rows]
         return rows[: max(GROUP, most)]
 
-    def _to_review(self, count: int) -> list[Evidence]:
+    def _may_mend(self, evidence: Evidence) -> list[str]:
+        lesson = evidence.lesson
+        return self._record.matched(lesson) or self._record.near(lesson.text, lesson.rows, TOUCHED, ())
+
+    def _to_review(self, count: int, busy: Sequence[Evidence]) -> list[Evidence]:
         """The least sure first. Two that mend one row never go together, or each would seem needless."""
         chosen: list[Evidence] = []
-        due = [e for e in self._pool.kept if e.reviews < MOST_REVIEWS]
-        for evidence in sorted(due, key=lambda e: (e.reviews, e.gain(self._record.model))):
+        due = [e for e in due_for_review(self._pool) if e.id not in {b.id for b in busy}]
+        for evidence in sorted(due, key=lambda e: e.belief):
             if not any(set(evidence.lesson.rows) & set(other.lesson.rows) for other in chosen):
                 chosen.append(evidence)
         return chosen[: max(0, count)]
 
-    async def _learn(self, rows: list[str]) -> None:
-        failures = [self._record.latest[row] for row in rows]
-        texts = await self._writer.from_failures(self._prompt, self._proven, failures, rows[0])
-        if not texts:
-            self._reject("", "the optimizer's reply held no new lesson")
-        lessons = [Lesson(text, tuple(rows)) for text in texts if self._admissible(Lesson(text))]
-        looks = await asyncio.gather(*(self._tester.first_look(self._evidence(one)) for one in lessons))
+    async def _learn(self, groups: list[list[str]]) -> None:
+        cases = ([self._record.latest[row] for row in rows] for rows in groups)
+        asking = (
+            self._writer.from_failures(self._prompt, self._proven, shown, shown[0].row) for shown in cases
+        )
+        seen: set[str] = set()
+        tests = []
+        for rows, texts in zip(groups, await asyncio.gather(*asking), strict=True):
+            if not texts:
+                self._reject("", "the optimizer's reply held no new lesson")
+            new = [Lesson(text, tuple(rows)) for text in texts if identity(text) not in seen]
+            seen.update(map(identity, texts))
+            tests.append(self._test([lesson for lesson in new if self._admissible(lesson)]))
+        await _all_of(*tests)
+
+    async def _test(self, lessons: list[Lesson]) -> None:
+        looks = await asyncio.gather(
+            *(self._tester.first_look(self._evidence_so_far(one)) for one in lessons)
+        )
         await asyncio.gather(*(self._settle(look, looks) for look in looks))
 
     async def _settle(self, evidence: Evidence, siblings: Sequence[Evidence]) -> None:
-        """A lesson that mends nothing alone is tried with others for the same rows that did no harm."""
-        model, partners = self._record.model, list[Evidence]()
-        if all(look.gain(model) < HOPELESS for look in siblings) and evidence is siblings[-1]:
-            earlier = [e for e in self._pool.evidence.values() if not e.kept and e.id != evidence.id]
-            partners = [
-                other
-                for other in (*earlier, *siblings[:-1])
-                if set(other.lesson.rows) & set(evidence.lesson.rows) and not other.broken(model)
-            ][-PARTNERS:]
-        lessons = [partner.lesson for partner in partners]
+        """A lesson that mends nothing alone is tried with others for the same rows that did nothing."""
+        partners: list[Lesson] = []
+        if evidence is siblings[-1] and not any(look.fixed for look in siblings):
+            partners = [other.lesson for other in self._idle(evidence, siblings[:-1])][:PARTNERS]
         if partners:
-            evidence = await self._tester.first_look(self._evidence(evidence.lesson), lessons)
+            evidence = await self._tester.first_look(self._evidence(evidence.lesson), partners)
         rng = np.random.default_rng([self._seed, int(evidence.id, 16)])
-        evidence = await self._tester.settle(evidence, lessons, rng)
+        evidence = await self._tester.settle(evidence, partners, rng)
         self._tested.append(evidence)
         if evidence.kept:  # without evidence of their own, they are the first to be reviewed
-            joining = (replace(lesson, rows=evidence.lesson.rows) for lesson in lessons)
+            joining = (replace(lesson, rows=evidence.lesson.rows) for lesson in partners)
             self._revised += [replace(self._evidence(lesson), kept=True) for lesson in joining]
 
+    def _idle(self, evidence: Evidence, siblings: Sequence[Evidence]) -> list[Evidence]:
+        """Dropped lessons for the same rows that changed none of them, the latest first."""
+        earlier = [e for e in self._pool.evidence.values() if not e.kept and e.id != evidence.id]
+        return [
+            other
+            for other in (*siblings, *reversed(earlier))
+            if set(other.lesson.rows) & set(evidence.lesson.rows) and not (other.broken or other.fixed)
+        ]
+
     async def _review(self, evidence: Evidence) -> None:
-        """Tests whether it is still needed, and the first time also whether fewer words will do."""
-        old = evidence.lesson
-        if (
-            evidence.reviews
-            or evidence.operator == "reword"
-            or evidence.gain(self._record.model) < 2 * ENOUGH
-        ):
-            self._revised.append(await self._tester.review(evidence))
-            return
-        text = await self._writer.shorter(old, evidence.id)
-        new, evidence = Lesson(text or "", old.rows), replace(evidence, reviews=1)
-        fits = (
-            text and len(text) <= SHORTER * len(old.text) and text not in self._pool and self._admissible(new)
-        )
-        if fits and await self._tester.does_as_well(evidence, new):
-            reworded = replace(evidence, lesson=new, operator="reword", generation=self._generation)
-            self._revised += [replace(evidence, kept=False), reworded]
-        else:
-            self._revised.append(evidence)
+        self._revised.append(await self._tester.review(evidence))
+
+    async def _reword(self, evidence: Evidence) -> None:
+        """Every later call pays for a lesson's words."""
+        old, evidence = evidence.lesson, replace(evidence, reworded=True)
+        text = await self._writer.shorter(old, evidence.id) or old.text
+        new = Lesson(text, old.rows)
+        fits = len(text) <= SHORTER * len(old.text) and text not in self._pool
+        if fits and not self._violation(new) and await self._tester.does_as_well(evidence, new):
+            self._revised.append(replace(evidence, lesson=new, operator=REWORD, generation=self._generation))
+            evidence = replace(evidence, kept=False)
+        self._revised.append(evidence)
 
     def _admissible(self, lesson: Lesson) -> bool:
+        """A lesson that was dropped gets a second test if it is proposed again."""
         known = self._pool.evidence.get(identity(lesson.text))
-        repeated = known is not None and (known.kept or len(known.with_it) > GROUP + 2 * NEAREST)
-        reason = "repeats an earlier lesson" if repeated else None
-        if reason := reason or self._context.rules.violation(
-            self._context.parent, self.team([*self._proven, lesson])
-        ):
+        repeated = known and (known.kept or known.reworded or known.tests >= MOST_TESTS)
+        if reason := "repeats an earlier lesson" if repeated else self._violation(lesson):
             self._reject(lesson.text, reason)
         return not reason
+
+    def _violation(self, lesson: Lesson) -> str | None:
+        return self._context.rules.violation(self._context.parent, self.team([*self._proven, lesson]))
 
     def _reject(self, text: str, reason: str) -> None:
         self._unusable.append(Proposal(None, (self._context.parent,), reason, self._name, text))
 
     def _evidence(self, lesson: Lesson) -> Evidence:
-        return Evidence(lesson, "reflect", self._generation)
+        return Evidence(
+            lesson, REFLECT, self._generation, model=self._record.model, weights=self._record.weights
+        )
+
+    def _evidence_so_far(self, lesson: Lesson) -> Evidence:
+        known = self._pool.evidence.get(identity(lesson.text))
+        return replace(known, lesson=lesson, tests=known.tests + 1) if known else self._evidence(lesson)
 
     async def _run(self, lessons: Sequence[Lesson], rows: Sequence[str], sample: str) -> list[Outcome]:
         return await self._context.training.evaluate(self.team(lessons), rows, sample) if rows else []
+
+
+async def _all_of(*jobs: Awaitable[None]) -> None:
+    """The first error is raised only once the other jobs, which are being paid for, have ended."""
+    for error in await asyncio.gather(*jobs, return_exceptions=True):
+        if error is not None:
+            raise error

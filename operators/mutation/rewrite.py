@@ -39,7 +39,7 @@ def rewriter(optimizer: PromptOptimizer) -> Propose:
             ask_cost=training.ask_cost,
         )
         winners = await optimizer.improve(problem)
-        lost = Proposal(None, (parent,), bench.objection, bench.agent or COORDINATOR)
+        lost = Proposal(None, (parent,), bench.objection, bench.agent or COORDINATOR, tried=bench.tried)
         return [bench.proposal(prompt) for prompt in winners[:1]] or [lost]
 
     return rewrite
@@ -72,6 +72,7 @@ class _TrainBench:
         self.agent = None if node is None else parent.names[node]
         self.current = parent.coordinator if node is None else parent.agents[node].prompt
         self.objection = "the optimizer found no better prompt"
+        self.tried = False
         self._seen, self._asked = {self.current}, 0
 
     async def ask(
@@ -89,6 +90,7 @@ class _TrainBench:
         self._seen.add(prompt)
         reason = self._context.rules.violation(self._context.parent, self._team(prompt))
         self.objection = reason or self.objection
+        self.tried |= not reason
         return not reason
 
     async def run(self, prompts: Sequence[str], rows: Sequence[str]) -> list[list[Outcome]]:

@@ -14,7 +14,7 @@ REVIEWER = "Reviewer"
 
 
 async def reviewer(context: OperatorContext) -> list[Proposal]:
-    """A last agent that checks the answer: always, or only when two samples of it disagree."""
+    """A last agent that checks: always, or only where two samples disagree or one is unsure."""
     parent = context.parent
     if len(context.free) < len(parent.workers) or parent.agents[-1].condition:
         return []
@@ -29,6 +29,9 @@ async def reviewer(context: OperatorContext) -> list[Proposal]:
     if context.space.can_condition and context.space.noisy and len(parent.deciders) == 1:
         arbiter = replace(checker, condition=Condition())
         children += [with_reviewer(with_voters(team, 1), arbiter) for team in teams]
+    if context.space.can_condition and len(parent.deciders) == 1:
+        unsure = (replace(checker, condition=Condition(below)) for below in thresholds([solver]))
+        children += [with_reviewer(parent, agent) for agent in unsure]
     return [Proposal(child, (parent,)) for child in children]
 
 

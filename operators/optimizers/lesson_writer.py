@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from genomes.genome import Lesson
 from genomes.trace import Outcome
@@ -37,7 +37,8 @@ class LessonWriter:
     async def shorter(self, lesson: Lesson, tag: str) -> str | None:
         instruction = f"Shorten this rule to as few words as keep its meaning. {_FORMAT}"
         found = read_lessons(
-            lesson.text, await self.ask(self.brief.request(lesson.text, instruction), tag=tag)
+            lesson.text,
+            await self.ask(replace(self.brief, guidance="").request(lesson.text, instruction), tag=tag),
         )
         return found[0] if len(found) == 1 else None
 

@@ -20,12 +20,14 @@ from landscape.control import Control, Controller, Rates
 from landscape.racing import checkpoints
 from operators.learner import Learner
 from operators.lessons import held
+from operators.mutation.reflective import REFLECT
 
 GENERATION_RUNS = 450  # of the baseline on a row: enough for a round of lessons, and to fill an endpoint
 FEWEST_GENERATIONS, MOST_GENERATIONS = 4, 20
 WIDEST = 12  # passes of the baseline over dev; a larger budget buys more generations, not wider ones
-RACING = (0.1, 0.6)  # the share of a generation that takes known teams further, at the start and the end
+RACING = (0.25, 0.75)  # the share of a generation that takes known teams further, at the start and the end
 COMPLETING = 0.2  # the share of the budget that may wait for the leaders' last rows
+LEAST_GAIN = 1e-3  # in hypervolume, for a place among the leaders
 REJUDGED = 3  # generations for which a child's gain is revised as it meets more rows
 
 
@@ -56,7 +58,7 @@ class EfficientStrategy:
     async def plan(self, control: Control | None, done: float) -> list[Trial]:
         offers, left = self._offers, self._planner.affords(self._offers.whole)
         budget = self._generation_budget(left)
-        offers.begin(self._surrogate, control, done)
+        offers.begin(self._surrogate, control, done, left)
         used = await offers.open(budget, left) if control is None else 0.0
         share = RACING[0] + (RACING[1] - RACING[0]) * done
         racing = self._race(budget * share, left - used, ())
@@ -75,38 +77,49 @@ class EfficientStrategy:
         surrogate = self._surrogate = self._refit()
         for place, trial in enumerate(trials):
             key = trial.team.id if trial.team else (generation, place)
-            payoff = self._payoffs.get(key, Payoff(trial.operator, generation, 0.0, 0.0))
+            # Every team inherits a lesson, and train rows show its gain far better than a first block of dev.
+            gain = (
+                surrogate.lift(self._learner.last_gain)
+                if trial.operator == REFLECT and trial.propose
+                else 0.0
+            )
+            payoff = self._payoffs.get(key, Payoff(trial.operator, generation, gain, 0.0))
             self._payoffs[key] = payoff._replace(cost=payoff.cost + self._offers.weight(trial.used))
         for name, member in members.items():
-            if name in self._payoffs and member.generation > generation - REJUDGED:
+            if (
+                name in self._payoffs
+                and member.operator != REFLECT
+                and member.generation > generation - REJUDGED
+            ):
                 older = [
                     m
                     for m in members.values()
                     if m.generation < member.generation or m.operator == "baseline"
                 ]
                 self._payoffs[name] = self._payoffs[name]._replace(gain=surrogate.gain(member, older))
-        self._learner.move_on(*self._population.measured(members.values()))
+        well_known = (
+            member for member in members.values() if 2 * member.rows >= self._population.baseline.rows
+        )
+        self._learner.move_on(*self._population.measured(well_known))
         self._offers.record()
         children = (trial.team for trial in trials if trial.proposal and trial.team)
         return {team.id: "it adds nothing to the front" for team in children if not surrogate.promise(team)}
 
     def leaders(self) -> list[Member]:
-        """Every complete team, and as much of the front as is worth setting money aside for."""
+        """The believed front, as far as the budget takes it through dev, without near copies."""
         population, rows = self._population, self._population.baseline.rows
-        leaders = [member for member in population.members.values() if member.rows == rows]
-        waiting = [member for member in population.archive.front if member.rows < rows]
-        room, selected = COMPLETING, population.archive.selected
+        archive = population.among(m for m in population.members.values() if self._variation.can_finish(m))
+        leaders, room = [archive.selected], COMPLETING
+        waiting = [member for member in archive.front if member is not archive.selected]
+        costs = {m.id: self._offers.weight(m.row_cost * (rows - m.rows)) for m in waiting}
         while waiting:
-            costs = {
-                member.id: self._offers.weight(member.row_cost * (rows - member.rows)) for member in waiting
-            }
-            worth = {m.id: self._surrogate.gain(m, leaders) / max(costs[m.id], 1e-9) for m in waiting}
-            member = selected if selected in waiting else max(waiting, key=lambda member: worth[member.id])
+            gains = {m.id: self._surrogate.gain(m, [*leaders, population.baseline]) for m in waiting}
+            member = max(waiting, key=lambda member: gains[member.id] / max(costs[member.id], 1e-9))
             waiting.remove(member)
-            if member is selected or (worth[member.id] and costs[member.id] <= room):
+            if gains[member.id] >= LEAST_GAIN and costs[member.id] <= room:
                 leaders.append(member)
                 room -= costs[member.id]
-        return leaders
+        return list({member.id: member for member in (*leaders, population.baseline)}.values())
 
     def _refit(self) -> Surrogate:
         self._variation.forecast.learn(self._population.members.values())
@@ -131,7 +144,9 @@ class EfficientStrategy:
                 goal = next(
                     count for count in checkpoints(self._journal.plan.block, rows) if count > member.rows
                 )
-                cost = self._offers.weight(member.row_cost * (goal - member.rows))
+                paid = max(member.rows, self._offers.paid_rows(member.team))
+                goal = max(goal, paid)
+                cost = self._offers.weight(member.row_cost * (goal - paid))
                 steps.append((cost / promise, Trial(member.operator, goal, team=member), cost))
         taken, used = [], 0.0
         for _, trial, cost in sorted(steps, key=lambda step: step[0]):

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import asdict
-from statistics import fmean
+from statistics import fmean, median
 
 from evo_mas.budget.estimates import SHORT_REPLY, TOKENS_A_MESSAGE, usual_reply
 from evo_mas.budget.planner import CHARS_A_TOKEN
@@ -28,7 +28,7 @@ class Forecast:
         task = context.task
         self._interface, self._usual = task.interface, usual_reply(task)
         self._models = context.config.models | {"": context.config.model[0]}
-        self._question = fmean(_tokens(row.question.text()) for row in task.dev[:SAMPLED])
+        self._question = median(_tokens(row.question.text()) for row in task.dev[:SAMPLED])
         examples = task.pool.examples[:SAMPLED]
         self._example = fmean([_tokens(one.input) + _tokens(one.output) for one in examples] or [0.0])
         self._tools = {tool.name: _tokens(str(asdict(tool))) for tool in task.interface.tools}
@@ -48,7 +48,8 @@ class Forecast:
     def __call__(self, team: Genome, like: Evaluated[Genome]) -> Usage:
         """As deployed. `like` is a measured relative, which corrects the count by characters."""
         own, theirs = self._by_length(team), self._by_length(like.team)
-        scale = like.usage.tokens / theirs.tokens if theirs.tokens and like.usage.tokens else 1.0
+        billed = (like.row_cost - like.scoring).tokens
+        scale = billed / theirs.tokens if theirs.tokens and billed else 1.0
         return Usage(own.calls, own.tokens * scale, own.usd * scale)
 
     def _by_length(self, team: Genome) -> Usage:

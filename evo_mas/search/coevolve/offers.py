@@ -21,14 +21,17 @@ from operators.context import OperatorContext, Proposal
 from operators.inheritance import inherit
 from operators.learner import Learner
 from operators.lessons import Evidence
-from operators.mutation.reflective import LESSON_RUNS
-from operators.registry import REFLECT, Operator, built_in
+from operators.mutation.reflective import LESSON_RUNS, REFLECT
+from operators.registry import Operator, built_in
 from operators.survival import tournament
 
 PARENTS = 3  # drawn for each operator; the child that promises most is offered
 ASK_TOKENS, WRITTEN_TOKENS = 4, 100  # a request shows about four rows, and a reply has this many tokens
 REWRITE_RUNS = 60
 CHEAP_AGENTS = 3
+SIBLING = 0.3
+CASCADE_BLOCKS = 2
+AFTER_LESSONS = 0.1
 NOMINAL_TOKENS = 1e12  # the whole of a budget that has no limit
 
 
@@ -59,15 +62,15 @@ class Offers:
     @property
     def whole(self) -> Usage:
         total = self._planner.total - self._planner.spent_before
-        limits = [limit if math.isfinite(limit) else 0.0 for limit in astuple(total)]
+        limits = [max(limit, 1e-9) if math.isfinite(limit) else 0.0 for limit in astuple(total)]
         return Usage(*limits) if any(limits) else Usage(tokens=NOMINAL_TOKENS)
 
     def weight(self, usage: Usage) -> float:
         pairs = zip(astuple(usage), astuple(self.whole), strict=True)
         return float(max(used / limit for used, limit in pairs if limit))
 
-    def begin(self, surrogate: Surrogate, control: Control | None, done: float) -> None:
-        self._surrogate, self._control, self._done = surrogate, control, done
+    def begin(self, surrogate: Surrogate, control: Control | None, done: float, left: float) -> None:
+        self._surrogate, self._control, self._done, self._left = surrogate, control, done, left
         self._taken: list[Trial] = []
         self._queues: dict[str, list[Offer]] = {}
         self._allowance, self._unusable = 0.0, list[Proposal]()
@@ -116,12 +119,16 @@ class Offers:
             return self._lesson_offer()
         if name not in self._queues:
             self._queues[name] = await self._ranked(self._operators[name])
-        return self._queues[name].pop(0) if self._queues[name] else None
+        if not self._queues[name]:
+            return None
+        # A sibling tells much the same as the children already taken.
+        offer, taken = self._queues[name].pop(0), sum(trial.operator == name for trial in self._taken)
+        return offer._replace(promise=offer.promise and offer.promise * SIBLING**taken)
 
     def take(self, offer: Offer) -> bool:
         trial = offer.trial
         if trial.operator == REFLECT:
-            self._allowance += offer.cost / self.weight(self._learner_cost())
+            self._allowance += self._lesson_runs()
             return True
         if trial.proposal:
             taken = (other.proposal.genome for other in self._taken if other.proposal)
@@ -155,8 +162,8 @@ class Offers:
                     generation=evidence.generation,
                     status="kept" if evidence.kept else "dropped",
                     tested=len(evidence.with_it),
-                    fixed=len(evidence.fixed(train.model)),
-                    broken=len(evidence.broken(train.model)),
+                    fixed=len(evidence.fixed),
+                    broken=len(evidence.broken),
                 )
         self._journal.suspects(task, train.suspects())
 
@@ -171,14 +178,21 @@ class Offers:
         if team == before and not tested:
             return None
         reason = "" if team != before else f"none of {len(tested)} lessons helped on train rows"
-        return self._variation.checked(Proposal(team, (before,), reason, text=text))
+        return self._variation.checked(Proposal(team, (before,), reason, before.names[-1], text, tried=True))
 
     def _lesson_offer(self) -> Offer | None:
-        ask_cost = self._ask_cost(self._learner.team)
-        if self._allowance >= self._learner.appetite(ask_cost):
+        run, ask_cost = self.weight(self._learner_cost()), self._ask_cost(self._learner.team)
+        # The last of the budget is for passing the lessons on to other teams.
+        if (
+            self._allowance >= self._learner.appetite(ask_cost)
+            or self._allowance * run >= self._left - AFTER_LESSONS
+        ):
             return None
-        runs = 1.5 * LESSON_RUNS + ask_cost  # with the runs that find its failures
-        return Offer(Trial(REFLECT, 0), self.weight(self._learner_cost()) * runs)
+        return Offer(Trial(REFLECT, 0), run * self._lesson_runs())
+
+    def _lesson_runs(self) -> float:
+        """With the runs that find its failures."""
+        return 2 * LESSON_RUNS + self._ask_cost(self._learner.team)
 
     async def _ranked(self, operator: Operator) -> list[Offer]:
         """The most promising first."""
@@ -193,7 +207,12 @@ class Offers:
         if operator.spends:
             return [self._unknown_child(operator, list(parents)[-1])]
         drafts = {draft.genome: draft for parent in parents for draft in await self._drafts(operator, parent)}
-        offers = (self._known_child(operator.name, draft) for draft in drafts.values())
+        offers = [self._known_child(operator.name, draft) for draft in drafts.values()]
+        if (
+            operator.name == "cascade"
+        ):  # its many thresholds are worth trying only on rows enough, and for free
+            enough = min(population.baseline.rows, CASCADE_BLOCKS * self._journal.plan.block)
+            offers = [offer for offer in offers if offer.trial.rows >= enough]
         return sorted((offer for offer in offers if offer.promise), key=lambda offer: -(offer.promise or 0.0))
 
     async def _drafts(self, operator: Operator, parent: Genome) -> list[Proposal]:
@@ -201,14 +220,19 @@ class Offers:
         if not context.free and operator.family == "role" and operator.name != "no_call":
             return []
         try:
-            proposals = [self._inheriting(operator, one, context) for one in await operator.propose(context)]
+            changed = [
+                one
+                for one in await operator.propose(context)
+                if one.genome != parent or operator.family == "crossover"
+            ]
+            proposals = [self._inheriting(operator, one, context) for one in changed]
         except GenomeError:  # a graph that this parent's agents do not fit
             return []
         return [one for one in proposals if one.genome and one.genome.id not in self._population.known]
 
     def _known_child(self, name: str, proposal: Proposal) -> Offer:
         assert proposal.genome
-        usage, paid = self._variation.usage(proposal), self._paid_rows(proposal.genome)
+        usage, paid = self._variation.usage(proposal), self.paid_rows(proposal.genome)
         rows = max(self._journal.plan.block, paid)
         cost = self.weight(self._variation.row_cost(proposal) * (rows - paid))
         return Offer(
@@ -233,7 +257,7 @@ class Offers:
             return replace(proposal, genome=inherit(proposal.genome, context))
         return proposal
 
-    def _paid_rows(self, team: Genome) -> int:
+    def paid_rows(self, team: Genome) -> int:
         """The dev rows on which stored replies answer for every agent."""
         members, rows = self._population.members, self._population.baseline.rows
         for node in team.callers:
@@ -250,9 +274,11 @@ class Offers:
     def _ask_cost(self, team: Genome) -> float:
         """Of a call to the optimizer model, in runs of `team`."""
         run = self._variation.row_cost(Proposal(team))
-        read = ASK_TOKENS * self._population.baseline.usage.tokens + run.tokens
+        read = (
+            ASK_TOKENS * min(run.tokens, self._population.baseline.row_cost.tokens or run.tokens) + run.tokens
+        )
         ask = Usage(1, read + WRITTEN_TOKENS, self._context.config.optimizer.usd(read, WRITTEN_TOKENS))
-        return self.weight(ask) / self.weight(run)
+        return self.weight(ask) / self.weight(run) if self.weight(run) else 1.0
 
     def _operator_context(self, parent: Genome, name: str) -> OperatorContext:
         population, variation, learner = self._population, self._variation, self._learner

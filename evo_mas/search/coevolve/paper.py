@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from evo_mas.budget.planner import PAPER_INITIAL, Planner
+from evo_mas.budget.planner import PAPER_CHILDREN, PAPER_INITIAL, Planner
 from evo_mas.budget.work import Meter
 from evo_mas.search.coevolve.own_operators import own_operators
-from evo_mas.search.coevolve.population import ELITES, Member, Population
+from evo_mas.search.coevolve.population import Member, Population
 from evo_mas.search.coevolve.trials import Trial
 from evo_mas.search.coevolve.variation import Variation
 from evo_mas.search.context import SearchContext
@@ -42,9 +42,9 @@ class PaperStrategy:
     async def plan(self, control: Control | None, done: float) -> list[Trial]:
         if control is None:
             return self._first_trials()
-        drawn = [self._bred(place, control.rates, done) for place in range(ELITES)]
+        drawn = [self._bred(place, control.rates, done) for place in range(PAPER_CHILDREN)]
         if control.failure_mode and not self._settings.staged:
-            context = replace(self._operator_context(ELITES), failure=control.failure_mode)
+            context = replace(self._operator_context(PAPER_CHILDREN), failure=control.failure_mode)
             drawn.insert(0, self._trial("injection", injection, context))
         # A child may be as dear as the dearest parent, and more.
         each = max((parent.row_cost for parent in self._population.parents), key=lambda cost: cost.tokens)

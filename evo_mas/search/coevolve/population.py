@@ -8,6 +8,7 @@ from evo_mas.search.archive import Archive
 from evo_mas.search.leaderboard import Leaderboard
 from genomes.genome import Genome
 from landscape.points import Point
+from operators.cascade import is_cascade
 from operators.elites import EliteArchive
 from operators.survival import survive
 
@@ -38,6 +39,9 @@ class Population:
         """Teams in `believed` go by that accuracy, and the others by their scores."""
         self.archive = self._leaderboard.archive(self.members.values(), None, believed)
 
+    def among(self, members: Iterable[Member]) -> Archive[Genome]:
+        return self._leaderboard.archive(members, None, self.archive.believed)
+
     def select(self, generation: int, tolerance: float, deficit: float) -> None:
         """NSGA-II with niching, among the parents, the teams just scored and any elites due to return."""
         complete = self._leaderboard.archive(m for m in self.members.values() if m.rows == self._dev_rows)
@@ -45,7 +49,11 @@ class Population:
         returning = self._elites.reinject(generation, [parent.team for parent in self.parents])
         names = [member.id for member in (*self.parents, self.archive.front[0])]
         names += [*(team.id for team in returning), *self._newcomers]
-        rivals, self._newcomers = [self.members[name] for name in names], []
+        # A cascade is better made anew from improved parts, whose stored replies then score it.
+        rivals = [self.members[name] for name in names if not is_cascade(self.members[name].team)] or [
+            self.baseline
+        ]
+        self._newcomers = []
         self.parents = [
             rivals[place] for place in survive(*self.measured(rivals), ELITES, tolerance, deficit)
         ]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from evo_mas.search.coevolve.trials import Trial
 
-FREE_TRIALS = 12  # a generation; they cost no call, but each is a chance to be lucky
+FREE_TRIALS = 8  # a generation; they cost no call, but each is a chance to be lucky
 
 
 class Offer(NamedTuple):

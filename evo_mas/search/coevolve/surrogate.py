@@ -1,12 +1,16 @@
 """What the fitness model makes of the population, and of children that have not been scored."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from statistics import fmean
 
 from evo_mas.config.search import SearchSettings
+from evo_mas.search.coevolve.forecast import ASKED
 from evo_mas.search.coevolve.population import Member, Population
 from evo_mas.usage import Usage
 from genomes.genome import Genome
 from landscape.fitness import Design, FitnessModel
+from landscape.front import hypervolume
 from landscape.points import Point, non_dominated
 from landscape.racing import contribution, promise
 from operators.genes import design
@@ -20,7 +24,7 @@ class Surrogate:
     ) -> None:
         self._settings, self._gains = settings, lesson_gains
         members = self._members = list(population.members.values())
-        designs = [self._design(member.team) for member in members]
+        designs = [self._design(member.team, _asked(member)) for member in members]
         self._model = FitnessModel(
             designs, [member.contributions() for member in members], population.baseline.rows
         )
@@ -37,7 +41,7 @@ class Surrogate:
         return self._promise(point, self._fitness[member.id].doubt, rivals)
 
     def promise_of_child(self, team: Genome, usage: Usage) -> float:
-        accuracy, doubt = self._model.predict(self._design(team))
+        accuracy, doubt = self._model.predict(self._design(team, ASKED))
         return self._promise(
             Point(accuracy, getattr(usage, self._settings.cost), team.complexity), doubt, self._front
         )
@@ -46,6 +50,14 @@ class Surrogate:
         """The hypervolume that it is believed to add to theirs."""
         point = self._points[member.id]
         return contribution(point, self._front_of(rivals), self._bounds) * self._within_ceiling(point)
+
+    def lift(self, accuracy: float) -> float:
+        """The hypervolume that the front would gain if each of its teams gained that accuracy."""
+        lifted = [
+            replace(point, accuracy=min(1.0, point.accuracy + accuracy * bool(point.cost)))
+            for point in self._front
+        ]
+        return hypervolume(lifted, self._bounds) - hypervolume(self._front, self._bounds)
 
     def _promise(self, point: Point, doubt: float, rivals: Sequence[Point]) -> float:
         return promise(point, doubt, rivals, self._bounds) * self._within_ceiling(point)
@@ -57,7 +69,12 @@ class Surrogate:
         points = list(filter(self._within_ceiling, (self._points[member.id] for member in members)))
         return [points[place] for place in non_dominated(points)]
 
-    def _design(self, team: Genome) -> Design:
-        full = design(team, self._gains)
+    def _design(self, team: Genome, asked: float) -> Design:
+        full = design(team, self._gains, asked)
         # Without beliefs a team has one gene, its own, and so lends nothing to its relatives.
         return full if self._settings.uses("beliefs") else Design(team.id, {team.id: 4.0})
+
+
+def _asked(member: Member) -> float:
+    """The share of rows on which its last agent ran."""
+    return fmean(member.team.names[-1] in agents for agents in member.agents)

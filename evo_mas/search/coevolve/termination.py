@@ -8,6 +8,7 @@ from genomes.genome import Genome
 REAL_GAIN = 0.005  # in best accuracy and hypervolume together; less does not end a plateau
 FLAWLESS_PLATEAU = 10  # once a team is right on every dev row, only cost is left to gain
 NEARLY_SPENT = 0.9
+IDLE = 3
 
 
 class Termination:
@@ -15,6 +16,7 @@ class Termination:
         self._planner, self._journal, self._generations = planner, journal, journal.plan.generations
         self._fruitful = journal.proposals  # at the last real gain
         self._level, self._flawless = 0.0, False
+        self._work, self._idle = planner.work, 0  # generations in a row that made no new call
 
     @property
     def done(self) -> float:
@@ -28,6 +30,8 @@ class Termination:
 
     def observe(self, archive: Archive[Genome]) -> None:
         self._flawless = any(member.is_flawless(archive.rows) for member in archive.members)
+        self._idle = self._idle + 1 if self._planner.work == self._work else 0
+        self._work = self._planner.work
         level = archive.best_accuracy + archive.hypervolume
         if level > self._level + REAL_GAIN:
             self._fruitful = self._journal.proposals
@@ -36,6 +40,9 @@ class Termination:
 
     def reached(self) -> bool:
         run, patience = self._journal.run, FLAWLESS_PLATEAU if self._flawless else PLATEAU
+        if self._idle >= IDLE:
+            self.run_dry()
+            return True
         if self._generations is not None:
             run.reason = "The search ran its generations."
             return self._journal.generation > self._generations

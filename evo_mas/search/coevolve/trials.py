@@ -52,7 +52,10 @@ class TrialRunner:
 
     def _record(self, trial: Trial, proposal: Proposal, reason: str) -> None:
         parent = self._population.members.get(proposal.parents[0].id if proposal.parents else "")
-        fields: dict[str, Any] = {"decision": "rejected", "reason": proposal.reason}
+        fields: dict[str, Any] = {
+            "decision": "dropped" if proposal.tried else "rejected",
+            "reason": proposal.reason,
+        }
         if child := trial.team:
             fields = {"decision": "dropped" if reason else "accepted", "reason": reason, "child": child.id}
             fields |= {"score": child.scores.mean(), "rows": child.rows}

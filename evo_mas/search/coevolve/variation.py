@@ -10,7 +10,7 @@ from evo_mas.budget.work import Meter
 from evo_mas.evaluation.dev import DevScorer
 from evo_mas.search.cepo.inputs import load_guidance
 from evo_mas.search.coevolve.forecast import Forecast
-from evo_mas.search.coevolve.population import Population
+from evo_mas.search.coevolve.population import Member, Population
 from evo_mas.search.coevolve.trials import DUPLICATE
 from evo_mas.search.context import SearchContext
 from evo_mas.search.optimizer_model import OptimizerModel
@@ -75,6 +75,9 @@ class Variation:
 
     def row_cost(self, proposal: Proposal) -> Usage:
         return self.usage(proposal) + self._population.baseline.scoring
+
+    def can_finish(self, member: Member) -> bool:
+        return bool(self._reserve.finishable([member]))
 
     def checked(self, proposal: Proposal, reserved: Usage | None = None) -> Proposal:
         """With the reason why the child may not be scored, if there is one."""
