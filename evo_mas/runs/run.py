@@ -4,6 +4,7 @@ import asyncio
 import logging
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -72,11 +73,13 @@ async def arun(
         open_database(folder, write=True) as database,
         following(config, folder, progress) as watcher,
     ):
-        await advance(context, database, system, watcher, transport, task_file=task_file)
-        if report:
-            from evo_mas.report.page import write_report
-
-            write_report(folder)
+        try:
+            await advance(context, database, system, watcher, transport, task_file=task_file)
+        except Paused:
+            with suppress(InputError, Paused, OSError):  # the cause of the pause matters more
+                _report(folder, wanted=report)
+            raise
+        _report(folder, wanted=report)
     return open_run(folder)
 
 
@@ -125,6 +128,13 @@ async def advance(
                 continue
             _pause(store, INTERRUPTED if isinstance(stop, asyncio.CancelledError) else str(stop))
             raise
+
+
+def _report(folder: Path, *, wanted: bool) -> None:
+    if wanted:
+        from evo_mas.report.page import write_report
+
+        write_report(folder)
 
 
 def _changes(store: RunStore, current: RunRecord, config: Config) -> Changes:

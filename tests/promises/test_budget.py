@@ -133,3 +133,16 @@ def test_a_budget_that_cannot_be_kept_is_refused_before_any_call(trial, tables, 
     with pytest.raises(InputError, match=cause):
         trial.run()
     assert trial.service.calls == 0
+
+
+def test_the_top_of_a_dry_runs_range_covers_a_model_that_reasons_at_length(trial):
+    async def reasoning(body):
+        reply = trial.service.complete(body)
+        for count in ("completion_tokens", "total_tokens"):
+            reply["usage"][count] += 1500
+        return reply
+
+    trial.configure(search=UNCAPPED, model={"prices": PRICED["prices"]}, budget={"calls": 200})
+    estimate, spent = evo_mas.estimate(trial.task), trial.run(reasoning).spent
+    assert estimate.low.usd <= estimate.usd < spent.usd / 2 and spent.usd <= estimate.high.usd
+    assert spent.calls <= estimate.high.calls <= 200

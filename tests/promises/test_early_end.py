@@ -65,3 +65,25 @@ def test_rows_over_the_context_use_none_of_the_budget(run):
         result = run(None, task={"data": data}, model={"base_url": endpoint.url}, budget={"tokens": 150_000})
     assert kept_its_gain(result)
     assert result.spent.tokens > 75_000 or "budget" not in result.record.reason
+
+
+def test_a_leader_that_cannot_be_completed_is_chosen_on_the_rows_that_can_be_paid_for(tmp_path, monkeypatch):
+    clock, service = [0.0], Parcels()
+    monkeypatch.setattr(Spend, "seconds", property(lambda _: clock[0]))
+
+    def slow_down_at_the_first_gain(progress):
+        if any(team.accuracy > 0.5 and not team.complete for team in progress.front) and not clock[0]:
+            clock[0] = 60.0
+
+    async def transport(body):
+        clock[0] += 0.2 * bool(clock[0])
+        return await service(body)
+
+    search = {"mode": "coevolve", "without": ["no_call", "retrieval", "examples"]}
+    task = parcel_task(600, search=search, model={"concurrency": 4}, budget={"minutes": 1, "calls": 20_000})
+    result = evo_mas.run(
+        task, tmp_path, transport=transport, progress=slow_down_at_the_first_gain, report=False
+    )
+    assert result.selected.id != result.record.baseline and result.audit
+    assert {team.rows for team in result.front} == {result.selected.rows} and result.selected.rows < 200
+    assert f"compared on {result.selected.rows} of" in " ".join(result.record.warnings)

@@ -77,6 +77,15 @@ def test_the_order_of_replies_changes_nothing(trial, expected):
     assert result_of(trial.run(shuffled(trial.service))) == expected
 
 
+@pytest.fixture
+def background_job():
+    """A script starts one with SIGINT ignored."""
+    before = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("background_job")
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_ctrl_c_pauses_keeps_the_calls_in_flight_and_says_how_to_go_on(
     stop, trial, unbroken, expected, monkeypatch, capsys

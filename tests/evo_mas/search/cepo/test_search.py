@@ -206,3 +206,11 @@ def test_bad_settings_are_refused_before_any_call(search, tables, message):
     with pytest.raises(InputError, match=message):
         search(service, **tables)
     assert not service.requests
+
+
+def test_by_default_it_tunes_every_agent_and_goes_on_while_it_gains(tmp_path):
+    task = parcel_task(search={"start": ["predictor-reflector"]})
+    run = evo_mas.run(task, tmp_path, transport=Parcels(), report=False)
+    tuned = {proposal.target for proposal in run.proposals if proposal.phase == "executor"}
+    assert tuned == set(run.teams[run.record.baseline].team.names)
+    assert "more while it gained" in run.record.reason
