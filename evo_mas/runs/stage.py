@@ -23,6 +23,7 @@ from evo_mas.store.rows import RowBook, read_audit_rows
 from evo_mas.store.run_store import RunStore
 from evo_mas.usage import Usage
 from genomes.genome import Candidate
+from operators.prompts import executors
 
 POLISH_SHARE = 0.25
 
@@ -103,7 +104,7 @@ async def _search(
             for seed in seeds:
                 leaderboard.record(await scorer.measure(seed))
             leaderboard.close_generation(phase="start")
-            start = seeds[0].team if seeds else context.starts[-1]
+            start = next((seed.team for seed in seeds if executors(seed.team)), context.starts[-1])
         else:
             if settings.polish and planner.share_used is not None:
                 planner.kept_back = planner.left() * POLISH_SHARE
@@ -111,7 +112,8 @@ async def _search(
             if not settings.polish:
                 return
             planner.kept_back = Usage()
-            chosen = await scorer.measure(leaderboard.leaders()[0])
+            with_prompts = (team for team in leaderboard.leaders() if executors(team.team))
+            chosen = await scorer.measure(next(with_prompts, scorer.baseline))
             leaderboard.record(chosen)
             start = chosen.team
         await cepo_search(start, context, planner, scorer, model, leaderboard, journal)

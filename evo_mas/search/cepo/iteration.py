@@ -130,9 +130,9 @@ class Iteration:
 
     def _usage(self, prompt: str) -> Usage:
         outcomes, evaluated = list(self._outcomes[prompt].values()), self._parent.evaluated
-        return (
-            Evaluated(evaluated.team).extended(outcomes) if outcomes else evaluated
-        ).usage + evaluated.scoring
+        if not outcomes:
+            return evaluated.row_cost
+        return Evaluated(evaluated.team, scoring=evaluated.scoring).extended(outcomes).row_cost
 
     def _paired(self, outcomes: Sequence[Outcome]) -> float | None:
         """The incumbent's score on the same rows, if it has met them all."""

@@ -76,7 +76,7 @@ class _Cepo:
 
     async def run(self) -> None:
         rules, start = self._fixed.rules, self._fixed.initial
-        coordinate = self._settings.coordinator and not rules.is_frozen(start, None)
+        coordinate = self._settings.coordinator and bool(start.prompts) and not rules.is_frozen(start, None)
         targets = choose_targets(self._settings, self.best.evaluated.team, self._context.rules)
         planned = visits = plan_visits(self._settings, targets, coordinate)
         if coordinate:
