@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.stats import spearmanr
 
 from genomes.distance import distance
 from genomes.genome import Genome
@@ -31,8 +32,6 @@ def fitness_distance_correlation(genomes: Sequence[Genome], points: Sequence[Poi
     # With two teams the correlation is -1 whatever the landscape.
     if len(points) < 3 or len(set(scores)) == 1 or len(set(distances)) == 1:
         return 0.0
-    from scipy.stats import spearmanr  # slow to import, and a report needs this module's neighbours
-
     return float(spearmanr(scores, distances).statistic)
 
 

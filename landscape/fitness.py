@@ -16,6 +16,8 @@ Floats = NDArray[np.float64]
 
 # The scales of the Student-t priors, which are the same for every gene and every task.
 GENE_SCALE, OWN_SCALE = 0.05, 0.025
+IMAGINED_EFFECTS = 2  # of that size; the run's own effects narrow the priors where they are smaller
+LARGE = 1.5  # scales; an effect past it is an outlier, and says nothing of the usual size
 DEGREES = 2
 FITS = 6
 FIRST_NOISE, FIRST_NOISE_ROWS = 0.125, 16  # two teams that differ on one row in four, until measured
@@ -56,14 +58,16 @@ class FitnessModel:
                     weights.append((end - start) / self.noise)
         ease = max(self.noise / 4, max(scores, key=len).var() - self.noise)
         scales = np.array([_scale(name) for name in effects])
-        self._mean, self._covariance = _fit(
+        self._mean, self._covariance, self._stretch = _fit(
             np.array(lines), np.array(means), np.array(weights), np.append(1.0, ease / sizes), scales
         )
 
     def predict(self, design: Design) -> Fitness:
         vector = self._vector(design)
         unseen = sum(
-            (_scale(n) * value) ** 2 for n, value in _terms(design).items() if n not in self._columns
+            (self._stretch * _scale(n) * value) ** 2
+            for n, value in _terms(design).items()
+            if n not in self._columns
         )
         variance = float(vector @ self._covariance @ vector) + unseen
         unmet = self._dev_rows - self._rows.get(design.id, 0)
@@ -98,13 +102,18 @@ def _noise(scores: Sequence[Floats]) -> float:
 
 def _fit(
     lines: Floats, means: Floats, weights: Floats, fixed: Floats, scales: Floats
-) -> tuple[Floats, Floats]:
-    """Expectation-maximization of each effect's variance, from wide priors inwards."""
+) -> tuple[Floats, Floats, float]:
+    """Iterates to each effect's variance, from wide priors inwards, and to their common scale."""
     information, pull = (lines.T * weights) @ lines, lines.T @ (weights * means)
-    variances = (4 * scales) ** 2
+    variances, stretch = (4 * scales) ** 2, 1.0
     for _ in range(FITS):
         covariance = np.linalg.inv(information + np.diag(1 / np.concatenate([fixed, variances])))
         mean = covariance @ pull
-        seen = (mean**2 + np.diag(covariance))[len(fixed) :]
-        variances = (DEGREES * scales**2 + seen) / (DEGREES + 1)
-    return mean, covariance
+        squares, doubts = mean[len(fixed) :] ** 2, np.diag(covariance)[len(fixed) :]
+        # MacKay's update, in which an effect counts as far as the data have determined it.
+        determined, small = 1 - doubts / variances, np.minimum(squares / scales**2, (LARGE * stretch) ** 2)
+        stretch = float(
+            np.sqrt((small.sum() + IMAGINED_EFFECTS) / (determined.sum() + IMAGINED_EFFECTS)).clip(max=1)
+        )
+        variances = (DEGREES * (stretch * scales) ** 2 + squares + doubts) / (DEGREES + 1)
+    return mean, covariance, stretch

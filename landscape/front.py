@@ -11,8 +11,8 @@ from pymoo.indicators.spacing import SpacingIndicator
 from genomes.genome import MAX_AGENTS
 from landscape.points import Point
 
-CHEAPEST_RATIO = 1 / 16
-DEAREST_RATIO = 256
+CHEAPEST_RATIO = 1 / 64
+DEAREST_RATIO = 64
 MOST_COMPLEX = MAX_AGENTS * (MAX_AGENTS + 1) // 2
 # The regions of a front: the largest complexity of a small, and of a medium team.
 REGION_LIMITS = (3, 8)

@@ -43,6 +43,18 @@ def non_dominated(points: Sequence[Point]) -> list[int]:
     return sorted(front)
 
 
+def without_near_copies(points: Sequence[Point], near: float) -> list[int]:
+    """Positions, cheapest first, of the points that gain over `near` on all no dearer and no more complex."""
+    kept: list[int] = []
+    for place in sorted(
+        range(len(points)), key=lambda at: (points[at].cost, points[at].complexity, points[at].losses)
+    ):
+        point, rivals = points[place], (points[other] for other in kept)
+        if not any(r.complexity <= point.complexity and r.accuracy > point.accuracy - near for r in rivals):
+            kept.append(place)
+    return kept
+
+
 def accuracy_floor(points: Sequence[Point], tolerance: float) -> float:
     """The least accuracy that counts as feasible."""
     return max(point.accuracy for point in points) - tolerance - ROUNDING

@@ -9,7 +9,7 @@ from genomes.genome import Lesson, WorkedExample
 from genomes.retrieval import Pool
 from genomes.trace import Outcome
 from landscape.evidence import RowModel
-from operators.lessons import Scores, joined
+from operators.lessons import Evidence, joined
 
 GROUP = 4  # failures shown for one lesson
 MOST_SHOWINGS = 4  # of a row, after which it is taken to be beyond a lesson
@@ -55,9 +55,14 @@ class TrainRecord:
             self._answers[outcome.row].append(None if outcome.score.value >= 1 else outcome.score.answer)
         self.model = replace(RowModel.fit(self.scores.values()), log_odds=self.model.log_odds)
 
-    def revise(self, changed: Scores, unchanged: Scores, touched: Iterable[str]) -> None:
-        """After new lessons: rows that they changed start anew, and those `touched` are to be run again."""
-        self.scores = joined(self.scores, unchanged) | dict(changed)
+    def revise(self, tested: Sequence[Evidence], touched: Iterable[str]) -> None:
+        """Rows that a kept lesson changed start anew, and those that it `touched` are to be run again."""
+        changed: dict[str, tuple[float, ...]] = {}
+        for evidence in tested:
+            moved, scores = {*evidence.fixed, *evidence.broken}, evidence.with_it
+            changed |= {row: scores[row] for row in scores if row in moved and evidence.kept}
+            self.scores = joined(self.scores, {row: scores[row] for row in scores if row not in moved})
+        self.scores |= changed
         self.dated.update(self.latest if changed else ())
         self.stale.update(touched)
         for row in changed:

@@ -9,13 +9,12 @@ from operators.lessons import with_lessons
 from operators.mutation.agent import with_twins
 
 # Genes that pass from one solver to another together.
+_SHARED = (("lessons_shown",), ("model",), ("tools",))  # these suit every agent
 _LINKED = (
+    ("prompt", "template", "constrained"),
     ("retrieve", "excluded", "lists_labels"),
-    ("prompt", "constrained", "template"),
-    ("lessons_shown",),
     ("examples",),
-    ("model",),
-    ("tools",),
+    *_SHARED,
 )
 
 
@@ -28,12 +27,13 @@ async def crossover(context: OperatorContext) -> list[Proposal]:
     """The first child is the parent as it is: the search adds the proven lessons to each."""
     parent, mate = context.parent, context.mate
     children = []
-    if parent.callers and mate.callers:
-        node, theirs = parent.callers[0], mate.agents[mate.callers[0]]
-        children += [
-            with_twins(parent, node, _with_genes(parent.agents[node], theirs, genes)) for genes in _LINKED
-        ]
-        children += [_everywhere(parent, theirs, genes) for genes in _LINKED if "prompt" not in genes]
+    ours, theirs = ([node for node in team.callers if node in team.answerers] for team in (parent, mate))
+    if ours and theirs:
+        solver, donor = parent.agents[ours[0]], mate.agents[theirs[0]]
+        # A prompt is written for its role.
+        linked = _LINKED if donor.role == solver.role else _LINKED[1:]
+        children += [with_twins(parent, ours[0], _with_genes(solver, donor, genes)) for genes in linked]
+        children += [_everywhere(parent, donor, genes) for genes in _SHARED]
         children.append(structural_crossover(parent, mate, context.space, context.rng))
     return [
         Proposal(parent, (parent,)),
@@ -42,7 +42,8 @@ async def crossover(context: OperatorContext) -> list[Proposal]:
 
 
 def _with_genes(agent: Agent, donor: Agent, genes: tuple[str, ...]) -> Agent:
-    return replace(agent, **{gene: getattr(donor, gene) for gene in genes})
+    child = replace(agent, **{gene: getattr(donor, gene) for gene in genes})
+    return replace(child, lists_labels=child.lists_labels or not child.constrained)
 
 
 def _everywhere(team: Genome, donor: Agent, genes: tuple[str, ...]) -> Genome:

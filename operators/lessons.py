@@ -70,6 +70,7 @@ class Evidence:
     tests: int = 1
     reviews: int = 0
     reworded: bool = False  # a shorter wording has been tried
+    origin: str = ""  # the identity of the wording that it replaced
 
     @property
     def id(self) -> str:

@@ -26,7 +26,9 @@ class Operator:
     propose: Propose
     family: Family
     needs: tuple[str, ...] = ()  # parts that `search.without` may name
-    spends: bool = False  # it makes calls, so only one is drawn for a trial
+    # For one that calls the optimizer model: the runs of its parent on train rows that it may use.
+    runs: int | None = None
+    suits: Callable[[Genome], bool] = bool  # a parent on which those calls can lead somewhere
     inherits: bool = True  # its children take on the proven lessons
     opens: bool = False  # tried on the baseline in the first generation
 
@@ -60,8 +62,6 @@ async def injection(context: OperatorContext) -> list[Proposal]:
 
 
 async def _role(context: OperatorContext) -> list[Proposal]:
-    if len(context.parent.agents) == 1:  # a lone agent has no role in a team
-        return []
     child = await mutate_role(context.parent, context.space, context.rng, context.training.ask)
     return [Proposal(child, (context.parent,))]
 
@@ -90,10 +90,11 @@ def built_in(optimizer: PromptOptimizer) -> list[Operator]:
         Operator("examples", "Changes an agent's fixed worked examples.",
                  fewshot.examples, "role", ("examples",)),
         Operator("rewrite", "Has the prompt optimizer rewrite one prompt.",
-                 rewrite.rewriter(optimizer), "role", ("reflection",), spends=True),
+                 rewrite.rewriter(optimizer), "role", ("reflection",), runs=rewrite.RUNS),
         Operator("shorten", "Has the optimizer model cut a long prompt.",
-                 rewrite.shorten, "role", ("reflection",), spends=True),
-        Operator("role", "Gives an agent another role.", _role, "role", spends=True),
+                 rewrite.shorten, "role", ("reflection",), runs=0, suits=rewrite.is_wordy),
+        Operator("role", "Gives an agent another role.",
+                 _role, "role", runs=0, suits=lambda team: len(team.agents) > 1),
         Operator("reviewer", "Adds an agent that checks the answer.", structure.reviewer, "topology"),
         Operator("voters", "Adds samples of the last agent, and a vote.", structure.voters, "topology"),
         Operator("helper", "Adds an agent that prepares notes.", structure.helper, "topology"),

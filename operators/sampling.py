@@ -4,6 +4,7 @@ import math
 from itertools import combinations, pairwise, product
 
 import numpy as np
+from scipy.stats import qmc
 
 from genomes.genome import Agent, Edge, Genome
 from genomes.roles import STYLES, VOTE
@@ -20,8 +21,6 @@ _GOLDEN_STEP = (math.sqrt(5) - 1) / 2
 
 def latin_hypercube(count: int, space: SearchSpace, rng: np.random.Generator) -> list[Genome]:
     """`count` teams that cover each of five dimensions evenly. A tiny space may repeat some."""
-    from scipy.stats import qmc  # slow to import, and a report needs this module's neighbours
-
     return [
         make_team(
             1 + int(size * space.max_agents),

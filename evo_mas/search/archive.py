@@ -10,7 +10,7 @@ from evo_mas.evaluation.evaluated import Evaluated, Kind
 from genomes.genome import Candidate
 from landscape.front import Bounds, hypervolume
 from landscape.operating_point import knee, operating_point, supported_point
-from landscape.points import Point, accuracy_floor, non_dominated
+from landscape.points import Point, accuracy_floor, non_dominated, without_near_copies
 
 NEAR = 0.02  # a dearer team has to gain this much to be worth measuring further
 
@@ -93,14 +93,9 @@ class Archive(Generic[Kind]):
 
     def contenders(self, finalists: int) -> list[Evaluated[Kind]]:
         """The teams worth more rows: the finalists, then the front without its near copies."""
-        distinct: list[Evaluated[Kind]] = []
-        for member in sorted(self.front, key=lambda member: self.points[member.id].cost):
-            point = self.points[member.id]
-            rivals = [self.points[other.id] for other in distinct]
-            if not any(
-                r.complexity <= point.complexity and r.accuracy > point.accuracy - NEAR for r in rivals
-            ):
-                distinct.append(member)
+        distinct = [
+            self.front[at] for at in without_near_copies([self.points[m.id] for m in self.front], NEAR)
+        ]
         return list({member.id: member for member in (*self.finalists(finalists), *distinct[::-1])}.values())
 
     @property

@@ -34,7 +34,10 @@ def make_rules(
         required=tuple(dict.fromkeys([*settings.required, *kept_spans(task.prompt or ""), *keep])),
         forbidden=tuple(settings.forbidden),
         frozen=tuple(settings.frozen),
-        rows=RowIndex(text for row in task.train for text in row.question.texts.values()),
+        rows=RowIndex(
+            (text for row in task.train for text in row.question.texts.values()),
+            ((row.question.text(), task.metric.gold_text(row)) for row in task.train),
+        ),
         predicate=predicate,
         transport=transport,
     )

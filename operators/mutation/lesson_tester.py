@@ -15,6 +15,7 @@ from operators.space import shuffled
 
 # The chance that a lesson works. A kept one goes only under the first, since keeping it costs little.
 HOPELESS, LIKELY, SURE = 0.3, 0.6, 0.85
+HARM = 0.5  # rows
 STEPS = 3
 FIRST_ROWS = 3
 NEAREST, OTHERS = 2, 1  # new rows a step; the others are there to catch harm
@@ -80,7 +81,8 @@ class LessonTester:
         rest = [other for other in self.proven if other != lesson]
         with_it, without = await gather(self._control(rows, 0), self.run(rest, rows, self._sample(0)))
         evidence = evidence.extended(_scores(with_it), _scores(without))
-        kept = not rows or evidence.helps(HOPELESS)
+        # A lesson from other data has no rows here to prove itself on, so only harm counts against it.
+        kept = evidence.helps(HOPELESS) or (not behind and evidence.gain >= -HARM)
         return replace(evidence, reviews=evidence.reviews + 1, kept=kept)
 
     async def does_as_well(self, evidence: Evidence, wording: Lesson) -> bool:

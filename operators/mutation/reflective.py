@@ -10,7 +10,7 @@ from genomes.genome import Genome, Lesson
 from genomes.trace import Outcome
 from operators.context import OperatorContext, Proposal
 from operators.failures import GROUP
-from operators.lessons import Evidence, LessonPool, identity, joined, with_lessons
+from operators.lessons import Evidence, LessonPool, identity, with_lessons
 from operators.mutation.lesson_tester import LIKELY, LessonTester
 from operators.optimizers.lesson_writer import LessonWriter
 
@@ -42,13 +42,14 @@ class LearningRound:
             self._record, self._proven, self._run, context.space.noisy, f"g{generation}"
         )
         self._tested: list[Evidence] = []  # new lessons
+        self._partners: dict[str, list[Lesson]] = {}  # of a new lesson, which was tested together with them
         self._revised: list[Evidence] = []
         self._unusable: list[Proposal] = []
 
     async def run(self) -> None:
         """An error leaves what was settled before it to `conclude`."""
         training, record = self._context.training, self._record
-        wordy = [e for e in self._pool.kept if not e.reworded and len(e.lesson.text) > WORDY]
+        wordy = [e for e in self._pool.kept if e.fixed and not e.reworded and len(e.lesson.text) > WORDY]
         left = training.allowance - REWORD_RUNS * len(wordy)
         rows = self._rows_to_probe(int(PROBE_SHARE * left))
         noisy, sample = self._context.space.noisy, f"g{self._generation}"
@@ -70,31 +71,17 @@ class LearningRound:
         """The new lessons, and the replies that gave none. Without `unite`, only the best lesson is kept."""
         record, controls = self._record, self._tester.controls
         record.observe(controls[key] for key in sorted(controls))
+        tested = sorted(self._tested, key=lambda e: (-e.gain, e.id))
         earlier = (e for e in self._pool.evidence.values() if e.operator == REFLECT)
-        record.model = record.model.calibrated([e.finding for e in (*earlier, *self._tested)])
-        changed: dict[str, tuple[float, ...]] = {}
-        unchanged: dict[str, tuple[float, ...]] = {}
-        tested: dict[str, Evidence] = {}
-        covered: set[str] = set()
-        for evidence in sorted(self._tested, key=lambda e: (-e.gain, e.id)):
-            evidence = replace(evidence, model=replace(evidence.model, log_odds=record.model.log_odds))
-            gains = evidence.gains
-            # Lessons from like failures often say the same, and the stronger one makes the other needless.
-            adds = sum(gain for row, gain in gains.items() if row not in covered) > sum(gains.values()) / 3
-            kept = evidence.kept and evidence.helps(LIKELY) and adds and (unite or not changed)
-            tested[evidence.id] = replace(evidence, kept=kept)
-            about = [row for row, chance in evidence.scope.items() if chance == max(evidence.scope.values())]
-            covered.update(row for row in evidence.fixed if kept and row in about)
-            moved = {*evidence.fixed, *evidence.broken}
-            changed |= {row: scores for row, scores in evidence.with_it.items() if kept and row in moved}
-            unchanged = joined(unchanged, {row: s for row, s in evidence.with_it.items() if row not in moved})
-        for evidence in (*tested.values(), *sorted(self._revised, key=lambda e: (e.id, e.lesson.rows))):
+        record.model = record.model.calibrated([e.finding for e in (*earlier, *tested)])
+        tested = _without_redundant(tested, record.model.log_odds, len(tested) if unite else 1)
+        kept = [evidence for evidence in tested if evidence.kept]
+        # Partners have no evidence of their own, so they are the first to be reviewed.
+        partners = [replace(self._evidence(one), kept=True) for e in kept for one in self._partners[e.id]]
+        for evidence in (*tested, *partners, *sorted(self._revised, key=lambda e: e.id)):
             self._pool.put(evidence)
-        touched = (
-            row for e in tested.values() if e.kept for row in self._may_mend(e) if row not in e.with_it
-        )
-        record.revise(changed, unchanged, list(touched))
-        return list(tested.values()), sorted(self._unusable, key=lambda one: (one.text, one.reason))
+        record.revise(tested, [row for e in kept for row in self._may_mend(e) if row not in e.with_it])
+        return tested, sorted(self._unusable, key=lambda one: (one.text, one.reason))
 
     def team(self, lessons: Sequence[Lesson]) -> Genome:
         return with_lessons(self._context.parent, lessons, self._context.free)
@@ -152,9 +139,7 @@ class LearningRound:
         rng = np.random.default_rng([self._seed, int(evidence.id, 16)])
         evidence = await self._tester.settle(evidence, partners, rng)
         self._tested.append(evidence)
-        if evidence.kept:  # without evidence of their own, they are the first to be reviewed
-            joining = (replace(lesson, rows=evidence.lesson.rows) for lesson in partners)
-            self._revised += [replace(self._evidence(lesson), kept=True) for lesson in joining]
+        self._partners[evidence.id] = [replace(lesson, rows=evidence.lesson.rows) for lesson in partners]
 
     def _idle(self, evidence: Evidence, siblings: Sequence[Evidence]) -> list[Evidence]:
         """Dropped lessons for the same rows that changed none of them, the latest first."""
@@ -175,7 +160,11 @@ class LearningRound:
         new = Lesson(text, old.rows)
         fits = len(text) <= SHORTER * len(old.text) and text not in self._pool
         if fits and not self._violation(new) and await self._tester.does_as_well(evidence, new):
-            self._revised.append(replace(evidence, lesson=new, operator=REWORD, generation=self._generation))
+            self._revised.append(
+                replace(
+                    evidence, lesson=new, origin=evidence.id, operator=REWORD, generation=self._generation
+                )
+            )
             evidence = replace(evidence, kept=False)
         self._revised.append(evidence)
 
@@ -204,6 +193,19 @@ class LearningRound:
 
     async def _run(self, lessons: Sequence[Lesson], rows: Sequence[str], sample: str) -> list[Outcome]:
         return await self._context.training.evaluate(self.team(lessons), rows, sample) if rows else []
+
+
+def _without_redundant(ranked: Sequence[Evidence], log_odds: float, most: int) -> list[Evidence]:
+    """Lessons from like failures often say the same, and the stronger one makes the other needless."""
+    judged: list[Evidence] = []
+    covered: set[str] = set()
+    for evidence in (replace(e, model=replace(e.model, log_odds=log_odds)) for e in ranked):
+        gains, closest = evidence.gains, max(evidence.scope.values())
+        adds = sum(gain for row, gain in gains.items() if row not in covered) > sum(gains.values()) / 3
+        kept = evidence.kept and evidence.helps(LIKELY) and adds and sum(e.kept for e in judged) < most
+        covered.update(row for row in evidence.fixed if kept and evidence.scope.get(row) == closest)
+        judged.append(replace(evidence, kept=kept))
+    return judged
 
 
 async def _all_of(*jobs: Awaitable[None]) -> None:

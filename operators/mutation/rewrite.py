@@ -15,7 +15,7 @@ from operators.space import pick, shuffled
 
 SHORTEN_FROM = 300  # characters
 SHORTER = 0.7
-CHECKED_ROWS = 24
+RUNS, CHECKED_ROWS = 60, 24
 
 
 def rewriter(optimizer: PromptOptimizer) -> Propose:
@@ -45,11 +45,13 @@ def rewriter(optimizer: PromptOptimizer) -> Propose:
     return rewrite
 
 
+def is_wordy(team: Genome) -> bool:
+    return any(len(agent.prompt) >= SHORTEN_FROM for agent in team.agents)
+
+
 async def shorten(context: OperatorContext) -> list[Proposal]:
     bench = _TrainBench(context, max(context.free, key=lambda node: len(context.parent.agents[node].prompt)))
     current = bench.current
-    if len(current) < SHORTEN_FROM:
-        return []
     brief = replace(context.brief(bench.agent, current), guidance="", max_chars=int(SHORTER * len(current)))
     instruction = (
         f"Shorten the prompt. Keep each rule that can change an answer. {brief.reply_format(current)}"

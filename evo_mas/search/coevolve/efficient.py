@@ -17,6 +17,7 @@ from evo_mas.search.space import train_record
 from genomes.genome import Genome
 from landscape.bandit import Payoff
 from landscape.control import Control, Controller, Rates
+from landscape.points import without_near_copies
 from landscape.racing import checkpoints
 from operators.learner import Learner
 from operators.lessons import held
@@ -28,6 +29,7 @@ WIDEST = 12  # passes of the baseline over dev; a larger budget buys more genera
 RACING = (0.25, 0.75)  # the share of a generation that takes known teams further, at the start and the end
 COMPLETING = 0.2  # the share of the budget that may wait for the leaders' last rows
 LEAST_GAIN = 1e-3  # in hypervolume, for a place among the leaders
+NEAR = 0.01  # in believed accuracy; a dearer or larger team has to gain more
 REJUDGED = 3  # generations for which a child's gain is revised as it meets more rows
 
 
@@ -108,7 +110,10 @@ class EfficientStrategy:
     def leaders(self) -> list[Member]:
         """The believed front, as far as the budget takes it through dev, without near copies."""
         population, rows = self._population, self._population.baseline.rows
-        archive = population.among(m for m in population.members.values() if self._variation.can_finish(m))
+        points = population.archive.points
+        able = [member for member in population.members.values() if self._variation.can_finish(member)]
+        distinct = without_near_copies([points[member.id] for member in able], NEAR)
+        archive = population.among(able[place] for place in distinct)
         leaders, room = [archive.selected], COMPLETING
         waiting = [member for member in archive.front if member is not archive.selected]
         costs = {m.id: self._offers.weight(m.row_cost * (rows - m.rows)) for m in waiting}

@@ -17,6 +17,7 @@ from evo_mas.search.journal import Journal
 from evo_mas.usage import Usage
 from genomes.genome import Genome, GenomeError
 from landscape.control import Control, Rates
+from operators.cascade import is_cascade
 from operators.context import OperatorContext, Proposal
 from operators.inheritance import inherit
 from operators.learner import Learner
@@ -27,7 +28,6 @@ from operators.survival import tournament
 
 PARENTS = 3  # drawn for each operator; the child that promises most is offered
 ASK_TOKENS, WRITTEN_TOKENS = 4, 100  # a request shows about four rows, and a reply has this many tokens
-REWRITE_RUNS = 60
 CHEAP_AGENTS = 3
 SIBLING = 0.3
 CASCADE_BLOCKS = 2
@@ -82,7 +82,7 @@ class Offers:
             name: getattr(rates, operator.family)
             for name, operator in self._operators.items()
             if not (staged and late == (operator.family == "role") and name != "crossover")
-            and (self._learner.optimizer_works or not operator.spends)
+            and (self._learner.optimizer_works or operator.runs is None)
         }
         return found | (
             {REFLECT: sum(found.values()) or 1.0} if self._learns and not (staged and late) else {}
@@ -150,13 +150,15 @@ class Offers:
             )
         task, train = self._context.task, self._learner.train
         rows = {row.id: row for row in task.train}
-        for evidence in self._learner.lessons.evidence.values():
-            if self._recorded.get(evidence.id) is not evidence:
+        pool = self._learner.lessons.evidence.values()
+        superseded = {evidence.origin for evidence in pool}
+        for evidence in pool:
+            if self._recorded.get(evidence.id) is not evidence and evidence.id not in superseded:
                 self._recorded[evidence.id] = evidence
                 self._journal.lesson(
                     task,
                     [rows[row] for row in evidence.lesson.rows if row in rows],
-                    id=evidence.id,
+                    id=evidence.origin or evidence.id,
                     text=evidence.lesson.text,
                     operator=evidence.operator,
                     generation=evidence.generation,
@@ -204,15 +206,13 @@ class Offers:
         able = able or [population.baseline.team]
         best = max(able, key=lambda team: population.archive.points[team.id].accuracy)
         parents = dict.fromkeys([best, *(able[tournament(len(able), rng)] for _ in range(PARENTS))])
-        if operator.spends:
-            return [self._unknown_child(operator, list(parents)[-1])]
+        if operator.runs is not None:
+            suited = [
+                team for team in parents if operator.suits(team) and self._context.rules.free_agents(team)
+            ]
+            return [self._unknown_child(operator, operator.runs, team) for team in suited[-1:]]
         drafts = {draft.genome: draft for parent in parents for draft in await self._drafts(operator, parent)}
         offers = [self._known_child(operator.name, draft) for draft in drafts.values()]
-        if (
-            operator.name == "cascade"
-        ):  # its many thresholds are worth trying only on rows enough, and for free
-            enough = min(population.baseline.rows, CASCADE_BLOCKS * self._journal.plan.block)
-            offers = [offer for offer in offers if offer.trial.rows >= enough]
         return sorted((offer for offer in offers if offer.promise), key=lambda offer: -(offer.promise or 0.0))
 
     async def _drafts(self, operator: Operator, parent: Genome) -> list[Proposal]:
@@ -234,22 +234,23 @@ class Offers:
         assert proposal.genome
         usage, paid = self._variation.usage(proposal), self.paid_rows(proposal.genome)
         rows = max(self._journal.plan.block, paid)
+        if is_cascade(proposal.genome):  # its many thresholds are worth trying only on rows enough
+            rows = max(rows, min(self._population.baseline.rows, CASCADE_BLOCKS * self._journal.plan.block))
         cost = self.weight(self._variation.row_cost(proposal) * (rows - paid))
         return Offer(
             Trial(name, rows, proposal), cost, self._surrogate.promise_of_child(proposal.genome, usage)
         )
 
-    def _unknown_child(self, operator: Operator, parent: Genome) -> Offer:
+    def _unknown_child(self, operator: Operator, runs: int, parent: Genome) -> Offer:
         context, block = self._operator_context(parent, operator.name), self._journal.plan.block
         label, ask_cost = f"{self._journal.generation}/{operator.name}", self._ask_cost(parent)
 
         async def propose(meter: Meter) -> Proposal | None:
-            training = self._variation.training(meter, label, REWRITE_RUNS, ask_cost)
-            found = await operator.propose(replace(context, training=training)) if context.free else []
+            training = self._variation.training(meter, label, runs, ask_cost)
+            found = await operator.propose(replace(context, training=training))
             return self._variation.checked(found[0]) if found else None
 
-        runs = block + (REWRITE_RUNS if operator.name == "rewrite" else ask_cost)
-        cost = self.weight(self._population.members[parent.id].row_cost) * runs
+        cost = self.weight(self._population.members[parent.id].row_cost) * (block + runs + ask_cost)
         return Offer(Trial(operator.name, block, propose=propose), cost)
 
     def _inheriting(self, operator: Operator, proposal: Proposal, context: OperatorContext) -> Proposal:

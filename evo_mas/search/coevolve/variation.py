@@ -62,8 +62,10 @@ class Variation:
         space = replace(self.space, max_agents=int(min(self.space.max_agents, most_agents)))
         teams = latin_hypercube(max(0, count), space, context.rng("start"))
         # A user's prompt holds what no role's does, and a frozen agent has to stay.
-        if context.task.prompt is not None or not context.rules.free_agents(baseline):
-            teams = [team.with_agent(team.deciders[-1], baseline.agents[0]) for team in teams]
+        if baseline.callers and (context.task.prompt is not None or not context.rules.free_agents(baseline)):
+            teams = [
+                team.with_agent(team.deciders[-1], baseline.agents[baseline.callers[0]]) for team in teams
+            ]
         return [Proposal(context.rules.restore(team)) for team in teams]
 
     def usage(self, proposal: Proposal) -> Usage:
