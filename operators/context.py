@@ -70,6 +70,7 @@ class Proposal:
     text: str = ""
     name: str = ""  # what changed it, where that says more than the operator's name
     tried: bool = False  # it was scored on train rows
+    asked: float = 0.4  # the share of questions that a conditional agent or a spare voter is expected to get
 
 
 # The likeliest proposals come first. The search scores the one that promises most.

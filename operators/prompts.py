@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from genomes.genome import Candidate, Genome, PromptSet
+from genomes.template import placeholders
 
 
 def executors(team: Candidate) -> dict[str, str]:
@@ -20,6 +21,17 @@ def instructions(team: Candidate) -> dict[str, str]:
         name: "\n".join([prompt, *(lesson.text for lesson in (agents[name].lessons if agents else ()))])
         for name, prompt in executors(team).items()
     }
+
+
+def with_addition(prompt: str, text: str) -> str:
+    """At the end, but a template that ends with its question and a cue for the answer keeps them last."""
+    paragraphs = prompt.rstrip().split("\n\n")
+    if not any(map(placeholders, paragraphs[-2:])):
+        return f"{prompt.rstrip()}\n{text}".lstrip("\n")
+    place = next(at for at, paragraph in enumerate(paragraphs) if placeholders(paragraph))
+    if place and paragraphs[place - 1].endswith(":"):  # a heading stays with its placeholder
+        place -= 1
+    return "\n\n".join([*paragraphs[:place], text, *paragraphs[place:]])
 
 
 def is_called(team: Candidate, agent: str, label: str) -> bool:

@@ -8,7 +8,7 @@ import networkx as nx
 
 from genomes.genome import Agent, Edge, Genome, GenomeError
 from operators.space import SearchSpace
-from operators.styles import REVIEW, without_lines
+from operators.styles import REVIEW, REVIEWER, without_lines
 
 
 def repair(
@@ -72,10 +72,10 @@ def _shallow(edges: list[Edge], decision: int, limit: int) -> list[Edge]:
 def _coherent(agents: Sequence[Agent], edges: list[Edge], coordinator: str) -> Genome:
     """An agent that reads nobody has no answer to check, and none to pass on."""
     readers = {target for _, target in edges}
-    agents = [
-        agent
-        if node in readers
-        else replace(agent, prompt=without_lines(agent.prompt, REVIEW), condition=None)
-        for node, agent in enumerate(agents)
-    ]
+    agents = [agent if node in readers else _as_first(agent) for node, agent in enumerate(agents)]
     return Genome.build(agents, edges, coordinator)
+
+
+def _as_first(agent: Agent) -> Agent:
+    role = "Solver" if agent.role == REVIEWER and REVIEW in agent.prompt else agent.role
+    return replace(agent, role=role, prompt=without_lines(agent.prompt, REVIEW), condition=None)

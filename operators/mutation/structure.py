@@ -8,9 +8,7 @@ from operators.context import OperatorContext, Proposal
 from operators.mutation.topology import remove_edge, remove_node
 from operators.repair import repair
 from operators.space import pick
-from operators.styles import REVIEW, styled
-
-REVIEWER = "Reviewer"
+from operators.styles import REVIEW, REVIEWER, styled
 
 
 async def reviewer(context: OperatorContext) -> list[Proposal]:
@@ -73,7 +71,9 @@ async def condition(context: OperatorContext) -> list[Proposal]:
 async def prune(context: OperatorContext) -> list[Proposal]:
     """One agent by itself, or the team less an agent, an edge or its coordinator."""
     parent, space, rng = context.parent, context.space, context.rng
-    children = [repair([parent.agents[node]], (), 0, parent.coordinator, space) for node in parent.workers]
+    helpers = {role.name for role in space.roles if role.duty != "solve"}
+    able = (parent.agents[node] for node in parent.workers if parent.agents[node].role not in helpers)
+    children = [repair([agent], (), 0, parent.coordinator, space) for agent in able]
     children += [remove_node(parent, space, rng), remove_edge(parent, space, rng)]
     children.append(context.rules.with_coordinator(parent, ""))
     return [Proposal(child, (parent,)) for child in children]

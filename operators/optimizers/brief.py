@@ -9,6 +9,7 @@ from genomes.trace import Outcome
 from operators.admissibility import LONG_PROMPT
 from operators.clipping import clip
 from operators.optimizers.cases import images_of
+from operators.prompts import with_addition
 from operators.rewriting import read_prompt
 
 Message = dict[str, Any]
@@ -71,7 +72,7 @@ def read_edits(reply: str) -> list[tuple[str, str]]:
 def _apply(prompt: str, edits: Sequence[tuple[str, str]]) -> str:
     for old, new in edits:
         if not old:
-            prompt = f"{prompt.rstrip()}\n{new}"
+            prompt = with_addition(prompt, new)
             continue
         # Models reflow what they quote. A passage that is absent or ambiguous is left alone.
         places = list(re.finditer(r"\s+".join(map(re.escape, old.split())), prompt))

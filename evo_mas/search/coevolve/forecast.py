@@ -16,7 +16,6 @@ from genomes.genome import Genome
 from genomes.roles import STEPS
 from operators.styles import BRIEF
 
-ASKED = 0.4  # the share of questions that a conditional agent or a spare voter is taken to get
 REASONING = 150  # tokens that reasoning adds to a reply, until one has been seen
 SAMPLED = 100
 
@@ -45,14 +44,14 @@ class Forecast:
                 written[_style(team, node)] += [step.completion_tokens for step in steps if step]
         self._replies = {style: fmean(tokens) for style, tokens in written.items() if tokens}
 
-    def __call__(self, team: Genome, like: Evaluated[Genome]) -> Usage:
+    def __call__(self, team: Genome, like: Evaluated[Genome], asked: float) -> Usage:
         """As deployed. `like` is a measured relative, which corrects the count by characters."""
-        own, theirs = self._by_length(team), self._by_length(like.team)
+        own, theirs = self._by_length(team, asked), self._by_length(like.team, share_asked(like))
         billed = (like.row_cost - like.scoring).tokens
         scale = billed / theirs.tokens if theirs.tokens and billed else 1.0
         return Usage(own.calls, own.tokens * scale, own.usd * scale)
 
-    def _by_length(self, team: Genome) -> Usage:
+    def _by_length(self, team: Genome, asked: float) -> Usage:
         total = Usage()
         for node in team.callers:
             agent, written = team.agents[node], self._reply(team, node)
@@ -65,7 +64,7 @@ class Forecast:
             read += agent.lessons_shown * fmean([_tokens(lesson.text) for lesson in agent.lessons] or [0.0])
             if not agent.condition or agent.condition.reads:
                 read += sum(self._reply(team, source) for source in team.predecessors[node])
-            turns = (2 if agent.tools else 1) * (ASKED if agent.condition or node in team.spare_voters else 1)
+            turns = (2 if agent.tools else 1) * (asked if agent.condition or node in team.spare_voters else 1)
             total += Usage(1, read + written, self._models[agent.model].usd(read, written)) * turns
         return total
 
@@ -75,6 +74,12 @@ class Forecast:
             return SHORT_REPLY
         guess = self._replies.get((False, False), self._usual) + REASONING * style[0]
         return min(self._replies.get(style, guess / (1 + style[1])), self._models[agent.model].output_cap)
+
+
+def share_asked(member: Evaluated[Genome]) -> float:
+    """The share of rows on which its last worker ran."""
+    name = member.team.names[member.team.workers[-1]]
+    return fmean(name in agents for agents in member.agents)
 
 
 def _style(team: Genome, node: int) -> Style:

@@ -238,7 +238,9 @@ class Offers:
             rows = max(rows, min(self._population.baseline.rows, CASCADE_BLOCKS * self._journal.plan.block))
         cost = self.weight(self._variation.row_cost(proposal) * (rows - paid))
         return Offer(
-            Trial(name, rows, proposal), cost, self._surrogate.promise_of_child(proposal.genome, usage)
+            Trial(name, rows, proposal),
+            cost,
+            self._surrogate.promise_of_child(proposal.genome, usage, proposal.asked),
         )
 
     def _unknown_child(self, operator: Operator, runs: int, parent: Genome) -> Offer:

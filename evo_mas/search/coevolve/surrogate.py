@@ -2,10 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from statistics import fmean
 
 from evo_mas.config.search import SearchSettings
-from evo_mas.search.coevolve.forecast import ASKED
+from evo_mas.search.coevolve.forecast import share_asked
 from evo_mas.search.coevolve.population import Member, Population
 from evo_mas.usage import Usage
 from genomes.genome import Genome
@@ -24,7 +23,7 @@ class Surrogate:
     ) -> None:
         self._settings, self._gains = settings, lesson_gains
         members = self._members = list(population.members.values())
-        designs = [self._design(member.team, _asked(member)) for member in members]
+        designs = [self._design(member.team, share_asked(member)) for member in members]
         self._model = FitnessModel(
             designs, [member.contributions() for member in members], population.baseline.rows
         )
@@ -40,8 +39,8 @@ class Surrogate:
         rivals = self._front_of(others) if point in self._front else self._front
         return self._promise(point, self._fitness[member.id].doubt, rivals)
 
-    def promise_of_child(self, team: Genome, usage: Usage) -> float:
-        accuracy, doubt = self._model.predict(self._design(team, ASKED))
+    def promise_of_child(self, team: Genome, usage: Usage, asked: float) -> float:
+        accuracy, doubt = self._model.predict(self._design(team, asked))
         return self._promise(
             Point(accuracy, getattr(usage, self._settings.cost), team.complexity), doubt, self._front
         )
@@ -73,8 +72,3 @@ class Surrogate:
         full = design(team, self._gains, asked)
         # Without beliefs a team has one gene, its own, and so lends nothing to its relatives.
         return full if self._settings.uses("beliefs") else Design(team.id, {team.id: 4.0})
-
-
-def _asked(member: Member) -> float:
-    """The share of rows on which its last agent ran."""
-    return fmean(member.team.names[-1] in agents for agents in member.agents)

@@ -73,7 +73,7 @@ class Variation:
         assert proposal.genome
         members, baseline = self._population.members, self._population.baseline
         relatives = (members[team.id] for team in proposal.parents if team.id in members and team.callers)
-        return self.forecast(proposal.genome, next(relatives, baseline))
+        return self.forecast(proposal.genome, next(relatives, baseline), proposal.asked)
 
     def row_cost(self, proposal: Proposal) -> Usage:
         return self.usage(proposal) + self._population.baseline.scoring
