@@ -17,7 +17,7 @@ def structural_crossover(
     recipient: Genome, donor: Genome, space: SearchSpace, rng: np.random.Generator
 ) -> Genome:
     """A module of the donor in place of one of the recipient's; the recipient if nothing new results."""
-    for _ in range(ATTEMPTS):
+    for _ in range(ATTEMPTS if recipient.callers and donor.callers else 0):
         child = _transplant(recipient, donor, *anchors(recipient, donor, rng), space, rng)
         if child not in (recipient, donor):
             return child

@@ -17,6 +17,7 @@ from operators.optimizers.protocol import PromptOptimizer
 from operators.repair import repaired
 
 Family = Literal["crossover", "topology", "role", "radical"]  # whose rate the controller sets
+MOST_MODELS = 16
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Operator:
     runs: int | None = None
     suits: Callable[[Genome], bool] = bool  # a parent on which those calls can lead somewhere
     inherits: bool = True  # its children take on the proven lessons
-    opens: bool = False  # tried on the baseline in the first generation
+    opens: int = 0  # so many of its children of the baseline are tried in the first generation
 
     @property
     def parts(self) -> tuple[str, ...]:
@@ -79,11 +80,11 @@ def built_in(optimizer: PromptOptimizer) -> list[Operator]:
     rewire = from_function(lambda team, space, rng: mutate_topology(team, space, rng)[0])
     return [
         Operator("no_call", "Answers from the nearest train rows, without a model.",
-                 retrieval.no_call, "role", ("no_call",), opens=True),
+                 retrieval.no_call, "role", ("no_call",), opens=1),
         Operator("retrieve", "Shows an agent the train rows nearest to each question.",
-                 retrieval.retrieve, "role", ("retrieval",), opens=True),
-        Operator("reasoning", "Asks an agent to reason more, or less.", agent.reasoning, "role", opens=True),
-        Operator("model", "Moves an agent to another model.", agent.model, "role", opens=True),
+                 retrieval.retrieve, "role", ("retrieval",), opens=1),
+        Operator("reasoning", "Asks an agent to reason more, or less.", agent.reasoning, "role", opens=1),
+        Operator("model", "Moves an agent to another model.", agent.model, "role", opens=MOST_MODELS),
         Operator("tools", "Changes which tools an agent has.", agent.tools, "role"),
         Operator("lessons", "Shows agents only the nearest or the strongest lessons.",
                  agent.lessons, "role", ("lessons",), inherits=False),

@@ -11,7 +11,7 @@ from operators.lessons import held, identity, with_lessons
 from operators.space import pick, shuffled
 from operators.styles import BRIEF, styled
 
-SHOWN_LESSONS = (2, 4)
+SHOWN_LESSONS = (2, 4, 1)
 
 
 def with_twins(genome: Genome, node: int, agent: Agent) -> Genome:
@@ -62,7 +62,8 @@ async def tools(context: OperatorContext) -> list[Proposal]:
 
 async def lessons(context: OperatorContext) -> list[Proposal]:
     """Only the lessons near each question, or only those that gain most for their length."""
-    parent, evidence = context.parent, context.lessons.evidence
+    evidence = context.lessons.evidence
+    parent = with_lessons(context.parent, context.lessons.proven, context.free)
     gains = {
         lesson: evidence[name].gain for lesson in held(parent) if (name := identity(lesson.text)) in evidence
     }
@@ -71,6 +72,6 @@ async def lessons(context: OperatorContext) -> list[Proposal]:
     for count in (*(count for count in SHOWN_LESSONS if count < len(ranked)), 0):
         agents = [replace(agent, lessons_shown=count * bool(agent.lessons)) for agent in parent.agents]
         teams.append(Genome.build(agents, parent.edges, parent.coordinator))
-    for strongest in (ranked[: len(ranked) // 2], []):
+    for strongest in (ranked[: len(ranked) // 2], ranked[: len(ranked) // 4], []):
         teams.append(with_lessons(parent, [one for one in held(parent) if one in strongest], context.free))
-    return [Proposal(team, (parent,)) for team in teams]
+    return [Proposal(team, (context.parent,)) for team in teams]

@@ -2,10 +2,13 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import cast
 
 from evo_mas.budget.planner import Planner
+from evo_mas.search.cepo.inputs import load_optimizer
+from evo_mas.search.coevolve.costs import Costs
+from evo_mas.search.coevolve.learning import Learning
 from evo_mas.search.coevolve.offers import Offers
+from evo_mas.search.coevolve.own_operators import own_operators
 from evo_mas.search.coevolve.population import Member, Population
 from evo_mas.search.coevolve.scheduler import Scheduler
 from evo_mas.search.coevolve.surrogate import Surrogate
@@ -13,15 +16,12 @@ from evo_mas.search.coevolve.trials import Trial
 from evo_mas.search.coevolve.variation import Variation
 from evo_mas.search.context import SearchContext
 from evo_mas.search.journal import Journal
-from evo_mas.search.space import train_record
-from genomes.genome import Genome
 from landscape.bandit import Payoff
 from landscape.control import Control, Controller, Rates
 from landscape.points import without_near_copies
 from landscape.racing import checkpoints
-from operators.learner import Learner
-from operators.lessons import held
 from operators.mutation.reflective import REFLECT
+from operators.registry import Operator, built_in
 
 GENERATION_RUNS = 450  # of the baseline on a row: enough for a round of lessons, and to fill an endpoint
 FEWEST_GENERATIONS, MOST_GENERATIONS = 4, 20
@@ -45,34 +45,33 @@ class EfficientStrategy:
         variation: Variation,
         controller: Controller,
     ) -> None:
-        self._context, self._planner, self._journal = context, planner, journal
-        self._population, self._variation, self._controller = population, variation, controller
+        self._context, self._journal, self._controller = context, journal, controller
+        self._population, self._variation = population, variation
+        self._costs = Costs(context.config, planner, population)
+        self._learning = Learning(context, journal, population, variation, self._costs)
+        self._learner = self._learning.learner
+        listed = [*built_in(load_optimizer(context.config)[1]), *own_operators(context.config)]
+        self._operators = [operator for operator in listed if all(map(context.settings.uses, operator.parts))]
         self._scheduler, self._payoffs = Scheduler(), dict[object, Payoff]()
-        self._learner = Learner(
-            _first_learner(context, population),
-            context.rules,
-            train_record(context.task),
-            unite=context.settings.uses("crossover"),
-        )
-        self._offers = Offers(context, planner, journal, population, variation, self._learner)
         self._surrogate = self._refit()
 
     async def plan(self, control: Control | None, done: float) -> list[Trial]:
-        offers, left = self._offers, self._planner.affords(self._offers.whole)
-        budget = self._generation_budget(left)
-        offers.begin(self._surrogate, control, done, left)
-        used = await offers.open(budget, left) if control is None else 0.0
-        share = RACING[0] + (RACING[1] - RACING[0]) * done
-        racing = self._race(budget * share, left - used, ())
+        left, journal = self._costs.left, self._journal
+        budget, operators = self._generation_budget(left), self._open_operators(done)
+        offers = Offers(
+            self._context, journal.plan, journal.generation, operators, self._population, self._variation,
+            self._costs, self._learning, self._surrogate, control.failure_mode if control else None,
+        )  # fmt: skip
+        used = offers.take_starts()
+        used += 0.0 if journal.generation else await offers.take_openings(budget - used, left - used)
+        racing = self._race(budget * (RACING[0] + (RACING[1] - RACING[0]) * done), left - used, ())
         used += sum(cost for _, cost in racing)
-        rates = offers.rates(control.rates if control else Rates())
-        mix = self._controller.mix(
-            rates, list(self._payoffs.values()) * self._context.settings.uses("steering")
+        mix = self._mix(operators, control.rates if control else Rates(), done)
+        used += await self._scheduler.fill(
+            mix, offers.offer, offers.take, max(budget - used, budget / 2), left - used
         )
-        rest = max(budget - used, budget / 2)
-        used += await self._scheduler.fill(mix, offers.offer, offers.take, rest, left - used)
         racing += self._race(budget - used, left - used, [trial for trial, _ in racing])
-        return [*offers.trials(), *(trial for trial, _ in racing)]
+        return [*self._learning.trials(), *offers.taken, *(trial for trial, _ in racing)]
 
     def judge(self, trials: Sequence[Trial]) -> Mapping[str, str]:
         members, generation = self._population.members, self._journal.generation
@@ -86,7 +85,7 @@ class EfficientStrategy:
                 else 0.0
             )
             payoff = self._payoffs.get(key, Payoff(trial.operator, generation, gain, 0.0))
-            self._payoffs[key] = payoff._replace(cost=payoff.cost + self._offers.weight(trial.used))
+            self._payoffs[key] = payoff._replace(cost=payoff.cost + self._costs.share(trial.used))
         for name, member in members.items():
             if (
                 name in self._payoffs
@@ -103,7 +102,7 @@ class EfficientStrategy:
             member for member in members.values() if 2 * member.rows >= self._population.baseline.rows
         )
         self._learner.move_on(*self._population.measured(well_known))
-        self._offers.record()
+        self._learning.close_round()
         children = (trial.team for trial in trials if trial.proposal and trial.team)
         return {team.id: "it adds nothing to the front" for team in children if not surrogate.promise(team)}
 
@@ -116,7 +115,7 @@ class EfficientStrategy:
         archive = population.among(able[place] for place in distinct)
         leaders, room = [archive.selected], COMPLETING
         waiting = [member for member in archive.front if member is not archive.selected]
-        costs = {m.id: self._offers.weight(m.row_cost * (rows - m.rows)) for m in waiting}
+        costs = {m.id: self._costs.share(m.row_cost * (rows - m.rows)) for m in waiting}
         while waiting:
             gains = {m.id: self._surrogate.gain(m, [*leaders, population.baseline]) for m in waiting}
             member = max(waiting, key=lambda member: gains[member.id] / max(costs[member.id], 1e-9))
@@ -126,6 +125,26 @@ class EfficientStrategy:
                 room -= costs[member.id]
         return list({member.id: member for member in (*leaders, population.baseline)}.values())
 
+    def _open_operators(self, done: float) -> dict[str, Operator]:
+        """A staged search changes agents in its first half, and graphs in its second."""
+        staged, late = self._context.settings.staged, done > 0.5
+        return {
+            operator.name: operator
+            for operator in self._operators
+            if not (staged and late == (operator.family == "role") and operator.name != "crossover")
+            and (self._learner.optimizer_works or operator.runs is None)
+        }
+
+    def _mix(self, operators: Mapping[str, Operator], rates: Rates, done: float) -> dict[str, float]:
+        """Learning lessons begins with as much as all the other operators together."""
+        settings = self._context.settings
+        by_name = {name: getattr(rates, operator.family) for name, operator in operators.items()}
+        if self._learning.is_on and not (settings.staged and done > 0.5):
+            by_name[REFLECT] = sum(by_name.values()) or 1.0
+        return self._controller.mix(
+            by_name, list(self._payoffs.values()) if settings.uses("steering") else []
+        )
+
     def _refit(self) -> Surrogate:
         self._variation.forecast.learn(self._population.members.values())
         return Surrogate(self._population, self._context.settings, self._learner.gains)
@@ -133,7 +152,7 @@ class EfficientStrategy:
     def _generation_budget(self, left: float) -> float:
         """As a share of the whole budget, like `left`."""
         baseline, journal = self._population.baseline, self._journal
-        run = self._offers.weight(baseline.row_cost)
+        run = self._costs.share(baseline.row_cost)
         widest = max(GENERATION_RUNS, WIDEST * baseline.rows) * run or math.inf
         if journal.plan.generations is not None:
             return min(widest, left / max(1, journal.plan.generations + 1 - journal.generation))
@@ -149,9 +168,9 @@ class EfficientStrategy:
                 goal = next(
                     count for count in checkpoints(self._journal.plan.block, rows) if count > member.rows
                 )
-                paid = max(member.rows, self._offers.paid_rows(member.team))
+                paid = max(member.rows, self._costs.paid_rows(member.team))
                 goal = max(goal, paid)
-                cost = self._offers.weight(member.row_cost * (goal - paid))
+                cost = self._costs.share(member.row_cost * (goal - paid))
                 steps.append((cost / promise, Trial(member.operator, goal, team=member), cost))
         taken, used = [], 0.0
         for _, trial, cost in sorted(steps, key=lambda step: step[0]):
@@ -159,14 +178,3 @@ class EfficientStrategy:
                 taken.append((trial, cost))
                 used += cost
         return taken
-
-
-def _first_learner(context: SearchContext, population: Population) -> Genome:
-    """Of the teams that the search begins with, the simplest that can change; of those, the best taught."""
-    given = [
-        *(member.team for member in population.members.values()),
-        *cast(Sequence[Genome], context.starts),
-    ]
-    return min(
-        given, key=lambda team: (not context.rules.free_agents(team), len(team.agents), -len(held(team)))
-    )

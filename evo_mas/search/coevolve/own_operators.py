@@ -19,7 +19,7 @@ def own_operators(config: Config) -> list[Operator]:
         called = getattr(function, "__name__", type(function).__name__)
         name = f"own: {called} {number}" if f"own: {called}" in operators else f"own: {called}"
         propose = from_function(_checked(function, called), parents)
-        operators[name] = Operator(name, "Your own operator.", propose, family, inherits=False, opens=True)
+        operators[name] = Operator(name, "Your own operator.", propose, family, inherits=False, opens=1)
     return list(operators.values())
 
 

@@ -11,12 +11,10 @@ from evo_mas.search.coevolve.trials import Trial
 from evo_mas.search.coevolve.variation import Variation
 from evo_mas.search.context import SearchContext
 from evo_mas.search.journal import Journal
-from evo_mas.search.space import train_record
 from evo_mas.usage import Usage
 from landscape.control import Control, Controller, Rates
 from operators.breeding import breed
 from operators.context import OperatorContext, Proposal, Propose
-from operators.lessons import LessonPool
 from operators.registry import injection
 from operators.space import pick
 from operators.survival import tournament
@@ -35,7 +33,7 @@ class PaperStrategy:
         self.tolerance = context.settings.tolerance
         self._context, self._planner, self._journal = context, planner, journal
         self._population, self._variation, self._settings = population, variation, context.settings
-        self._rows, self._train = population.baseline.rows, train_record(context.task)
+        self._rows = population.baseline.rows
         self._own = [own for own in own_operators(context.config) if all(map(self._settings.uses, own.parts))]
         population.rank({})
 
@@ -100,17 +98,6 @@ class PaperStrategy:
         return Trial(name, self._rows, propose=proposal)
 
     def _operator_context(self, place: int) -> OperatorContext:
-        population, variation = self._population, self._variation
-        rng = self._context.rng("child", self._journal.generation, place)
-        parent, mate = (population.parents[tournament(len(population.parents), rng)].team for _ in range(2))
-        return OperatorContext(
-            parent,
-            mate,
-            variation.space,
-            self._context.rules,
-            rng,
-            LessonPool(),
-            self._train,
-            variation.training(self._planner.meter, ""),
-            *population.measured(population.members.values()),
-        )
+        parents, labels = self._population.parents, (self._journal.generation, place)
+        parent = parents[tournament(len(parents), self._context.rng("parent", *labels))]
+        return self._variation.operator_context(parent.team, labels)

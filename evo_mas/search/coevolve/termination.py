@@ -15,7 +15,7 @@ class Termination:
     def __init__(self, planner: Planner, journal: Journal) -> None:
         self._planner, self._journal, self._generations = planner, journal, journal.plan.generations
         self._fruitful = journal.proposals  # at the last real gain
-        self._level, self._flawless = 0.0, False
+        self._level, self._flawless, self._unbeatable = 0.0, False, False
         self._work, self._idle = planner.work, 0  # generations in a row that made no new call
 
     @property
@@ -29,7 +29,9 @@ class Termination:
         return min(1.0, max(planned, self._planner.share_used or 0.0))
 
     def observe(self, archive: Archive[Genome]) -> None:
-        self._flawless = any(member.is_flawless(archive.rows) for member in archive.members)
+        flawless = [member for member in archive.members if member.is_flawless(archive.rows)]
+        self._flawless = bool(flawless)
+        self._unbeatable = any(not member.team.callers for member in flawless)
         self._idle = self._idle + 1 if self._planner.work == self._work else 0
         self._work = self._planner.work
         level = archive.best_accuracy + archive.hypervolume
@@ -40,6 +42,9 @@ class Termination:
 
     def reached(self) -> bool:
         run, patience = self._journal.run, FLAWLESS_PLATEAU if self._flawless else PLATEAU
+        if self._unbeatable:
+            run.reason = "A team that makes no call is right on every dev row."
+            return True
         if self._idle >= IDLE:
             self.run_dry()
             return True

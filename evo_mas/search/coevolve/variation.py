@@ -15,12 +15,14 @@ from evo_mas.search.coevolve.trials import DUPLICATE
 from evo_mas.search.context import SearchContext
 from evo_mas.search.optimizer_model import OptimizerModel
 from evo_mas.search.reserve import Reserve
-from evo_mas.search.space import search_space
+from evo_mas.search.space import search_space, train_record
 from evo_mas.usage import Usage
 from genomes.genome import Genome
 from genomes.trace import Outcome
-from operators.context import Proposal, Training
+from operators.context import OperatorContext, Proposal, Training
+from operators.lessons import LessonPool
 from operators.sampling import latin_hypercube
+from operators.survival import tournament
 
 TOO_COSTLY = "too costly to finish within the budget"
 OVER_CEILING = 1.25  # a forecast is rough, so a child is refused only this far over search.max_cost
@@ -40,7 +42,25 @@ class Variation:
         self._context, self._planner, self._reserve = context, planner, reserve
         self._scorer, self._model, self._population = scorer, model, population
         self._guidance = load_guidance(context.config)
+        self.train = train_record(context.task)
         self._train = {row.id: row for row in context.task.train}
+
+    def operator_context(
+        self, parent: Genome, labels: tuple[int | str, ...], lessons: LessonPool | None = None
+    ) -> OperatorContext:
+        """With a mate from a tournament. An operator that makes calls needs its trial's `training` put in."""
+        population, rng = self._population, self._context.rng("operator", *labels, parent.id)
+        return OperatorContext(
+            parent,
+            population.parents[tournament(len(population.parents), rng)].team,
+            self.space,
+            self._context.rules,
+            rng,
+            lessons or LessonPool(),
+            self.train,
+            self.training(self._planner.meter, ""),
+            *population.measured(population.members.values()),
+        )
 
     def training(self, meter: Meter, label: str, allowance: float = 0.0, ask_cost: float = 1.0) -> Training:
         async def evaluate(team: Genome, rows: Sequence[str], sample: str) -> list[Outcome]:
