@@ -1,7 +1,8 @@
 """Read and write genome files. A file is data: it names models, never endpoints, keys or code."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
@@ -57,9 +58,16 @@ class GenomeFile:
 
 def read_genome_file(path: str | Path, interface: TaskInterface | None = None) -> GenomeFile:
     """`interface` stands in where a hand-written file gives none."""
+    with reading(path) as content:
+        return parse_genome_file(content, interface)
+
+
+@contextmanager
+def reading(path: str | Path) -> Iterator[bytes]:
+    """Gives the file's bytes, and names it in any error that they lead to."""
     try:
         with open(path, "rb") as stream:
-            return parse_genome_file(stream.read(MAX_BYTES + 1), interface)
+            yield stream.read(MAX_BYTES + 1)
     except OSError as error:
         raise GenomeError(f"cannot read {path}: {error.strerror}") from None
     except GenomeError as error:
@@ -78,6 +86,11 @@ def parse_genome_file(content: bytes, interface: TaskInterface | None = None) ->
     if document.version == 1:
         models = {n: replace(d, max_tokens=d.max_tokens or _VERSION_1_MAX_TOKENS) for n, d in models.items()}
     return GenomeFile(genome, interface, models, measured, document.provenance)
+
+
+def holds_prompts(data: Any) -> bool:
+    """Whether the JSON is the exported prompts of a user's own system, and so no genome."""
+    return isinstance(data, dict) and "prompts" in data and "agents" not in data
 
 
 def write_genome_file(path: str | Path, file: GenomeFile) -> None:
@@ -147,7 +160,7 @@ def _validate(data: Any) -> GenomeDocument:
         raise GenomeError(
             f"format version {version} is newer than this evo-mas reads ({VERSION}); upgrade evo-mas"
         )
-    if "prompts" in data and "agents" not in data:
+    if holds_prompts(data):
         raise GenomeError("these are the prompts of your own system, not a team that evo-mas can run")
     try:
         # From JSON again: only there does strict mode take a list for a tuple, an object for a dataclass.

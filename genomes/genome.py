@@ -132,9 +132,14 @@ class Genome:
         return tuple(sorted({name for node in self.callers for name in self.agents[node].tools}))
 
     @cached_property
+    def levels(self) -> tuple[int, ...]:
+        """For each agent, the agents on the longest path that ends with it."""
+        return tuple(_levels(self.predecessors))
+
+    @cached_property
     def depth(self) -> int:
         """Workers on the longest path."""
-        return _levels(self.predecessors)[-1] - self.agents[-1].vote
+        return self.levels[-1] - self.agents[-1].vote
 
     @cached_property
     def names(self) -> tuple[str, ...]:

@@ -60,16 +60,19 @@ def templated_agent(role: str, messages: Sequence[Mapping[str, Any]]) -> Agent:
     return Agent(role, messages[slot]["content"], template=template)
 
 
+def text_message(text: str, fields: Sequence[str]) -> dict[str, str]:
+    """Text whose placeholders take in all of the input `fields` is the user turn; other text instructs."""
+    named = placeholders(text)
+    return {"role": "user" if named and set(fields) <= set(named) else "system", "content": text}
+
+
 def baseline_agent(
     role: str, prompt: str, messages: Sequence[Mapping[str, Any]], fields: Sequence[str], *, verbatim: bool
 ) -> Agent:
     """The agent for the prompt that a user runs today: `messages` if it is a chat, else the text `prompt`.
 
-    Text whose placeholders take in all of the input `fields` is the user turn. Other text is the system
-    message; it is followed by the answer format unless it has placeholders or must stay `verbatim`.
+    Text is followed by the answer format, unless it has placeholders or must stay `verbatim`.
     """
-    named = placeholders(prompt)
-    if not (messages or named or verbatim):
+    if not (messages or placeholders(prompt) or verbatim):
         return Agent(role, prompt)
-    speaker = "user" if named and set(fields) <= set(named) else "system"
-    return templated_agent(role, messages or [{"role": speaker, "content": prompt}])
+    return templated_agent(role, messages or [text_message(prompt, fields)])

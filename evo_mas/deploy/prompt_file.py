@@ -43,10 +43,6 @@ class _Document(BaseModel):
     provenance: Provenance | None = None
 
 
-def holds_prompts(data: Any) -> bool:
-    return isinstance(data, dict) and "prompts" in data and "agents" not in data
-
-
 def parse_prompt_file(data: Any) -> PromptFile:
     try:
         document = _Document.model_validate(data)

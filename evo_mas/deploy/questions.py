@@ -6,9 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel
+
 from evo_mas.errors import InputError
 from evo_mas.files import located
 from evo_mas.models.call import Message
+from evo_mas.tasks.chats import history_of
 from evo_mas.tasks.formats.memory import memory_rows
 from evo_mas.tasks.present import to_question
 from evo_mas.tasks.rows import Question
@@ -20,6 +23,8 @@ Input = str | Mapping[str, Any] | Question
 def given_question(given: Input, interface: TaskInterface, folder: Path | None = Path()) -> Question:
     if isinstance(given, Question):
         return given
+    if hasattr(given, "iloc") and hasattr(given, "to_frame"):  # one row of a pandas frame
+        (given,) = memory_rows(given.to_frame().T)
     if not isinstance(given, str | Mapping):
         raise InputError(f"a question is a text or a mapping of fields, not {type(given).__name__}")
     if isinstance(given, str) and len(interface.fields) > 1:
@@ -40,9 +45,13 @@ def given_questions(given: Any, interface: TaskInterface) -> list[Question]:
 
 
 def with_history(question: Question, history: Sequence[Message]) -> Question:
-    if not isinstance(history, Sequence) or not all(isinstance(turn, dict) for turn in history):
+    """The turns go as the search sends a row's. They may be the message objects of an SDK."""
+    if not isinstance(history, Sequence) or not all(isinstance(turn, dict | BaseModel) for turn in history):
         raise InputError('history is a list of turns such as {"role": "user", "content": "Hello"}')
-    return replace(question, history=(*history, *question.history)) if history else question
+    turns = history_of(
+        [turn.model_dump(exclude_none=True) if isinstance(turn, BaseModel) else turn for turn in history]
+    )
+    return replace(question, history=(*turns, *question.history)) if turns else question
 
 
 def message_question(

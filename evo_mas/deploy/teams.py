@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from evo_mas.database import DATABASE_FILE
 from evo_mas.deploy.bulk import BulkReader, File
-from evo_mas.deploy.prompt_file import PromptFile, holds_prompts, parse_prompt_file
+from evo_mas.deploy.prompt_file import PromptFile, parse_prompt_file
 from evo_mas.deploy.views import refresh_views
 from evo_mas.errors import InputError
 from evo_mas.files import located
-from genomes.bounded_json import MAX_BYTES, parse_json
-from genomes.file import GenomeFile, parse_genome_file
-from genomes.genome import GenomeError, PromptSet
+from genomes.bounded_json import parse_json
+from genomes.file import GenomeFile, holds_prompts, parse_genome_file, reading
+from genomes.genome import PromptSet
 from genomes.interface import TaskInterface
 from genomes.named import NAMED_TEAMS, named_team
 
@@ -115,17 +115,10 @@ def _team_files(path: Path) -> list[Path]:
 
 
 def _read(path: Path, interface: TaskInterface | None, bulk: BulkReader) -> TeamFile:
-    try:
-        with path.open("rb") as stream:
-            content = stream.read(MAX_BYTES + 1)
-        with located(path):
-            if b'"prompts"' in content and holds_prompts(data := parse_json(content)):
-                return bulk.with_rows(parse_prompt_file(data))
-            file = bulk.with_pool(bulk.with_rows(parse_genome_file(content, interface)))
-    except OSError as error:
-        raise GenomeError(f"cannot read {path}: {error.strerror}") from None
-    except GenomeError as error:
-        raise GenomeError(f"{path}: {error}") from None
+    with reading(path) as content, located(path):
+        if b'"prompts"' in content and holds_prompts(data := parse_json(content)):
+            return bulk.with_rows(parse_prompt_file(data))
+        file = bulk.with_pool(bulk.with_rows(parse_genome_file(content, interface)))
     refresh_views(path, file)
     return file
 

@@ -56,7 +56,7 @@ class Commands:
         return lines
 
     def caveat(self, team: TeamRecord) -> str:
-        lacking = isinstance(team.team, Genome) and not self.task
+        lacking = isinstance(team.team, Genome) and bool(team.team.callers) and not self.task
         return " (add --task FILE to serve it on your task's endpoints)" * lacking
 
 

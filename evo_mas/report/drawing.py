@@ -39,9 +39,7 @@ class Drawing:
 
 def draw(team: Genome, shares: Mapping[str, float], default_model: str = "") -> Drawing:
     """`shares` are those of the questions on which each agent ran."""
-    levels: list[int] = []
-    for sources in team.predecessors:
-        levels.append(1 + max((levels[source] for source in sources), default=-1))
+    levels = [level - 1 for level in team.levels]
     rows: list[list[Slot]] = [[] for _ in range(levels[-1] + 1)]
     for node, level in enumerate(levels):
         rows[level].append(node)

@@ -9,7 +9,14 @@ from evo_mas.tasks.chats import content_text, instructions_of
 from evo_mas.tasks.rows import Question
 from genomes.genome import Genome, Lesson, WorkedExample
 from genomes.interface import TaskInterface
-from genomes.template import agent_placeholders, fill, placeholders, question_position, template_texts
+from genomes.template import (
+    agent_placeholders,
+    fill,
+    placeholders,
+    question_position,
+    template_texts,
+    text_message,
+)
 
 
 class _Frame(NamedTuple):
@@ -62,10 +69,9 @@ def as_template(genome: Genome, interface: TaskInterface) -> str | list[Message]
     turns = (text for example in agent.examples for text in (example.input, example.output))
     if any(map(placeholders, (genome.coordinator, *turns, *(lesson.text for lesson in agent.lessons)))):
         return None  # pasted back, these would be filled
-    messages, names = opening(genome, 0, interface), agent_placeholders(agent)
-    text_role = "user" if names and set(interface.fields) <= set(names) else "system"
+    messages = opening(genome, 0, interface)
     text: str = messages[0]["content"]
-    return text if messages == [{"role": text_role, "content": text}] else messages
+    return text if messages == [text_message(text, interface.fields)] else messages
 
 
 def user_text(question: str, replies: Iterable[tuple[str, str]]) -> str:

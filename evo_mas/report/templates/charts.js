@@ -28,8 +28,7 @@ function layout(x = {}, y = {}, more = {}) {
 const titled = (text) => ({ title: { text, standoff: 10 } });
 const accuracyAxis = () => ({ ...titled(`dev ${run.objective}`), tickformat: ".0%" });
 
-function stepAxis() {
-  const last = run.generations.at(-1)?.index ?? 0;
+function stepAxis(last = run.generations.at(-1)?.index ?? 0) {
   return { showgrid: false, tickformat: "d", ...(last < 6 && { dtick: 1 }) };
 }
 
@@ -131,7 +130,8 @@ function lineageChart(current, step) {
     }
   }
   const traces = [...population((team) => team.generation, current, false), guide(x, y, { color: colour("good"), width: 2 })];
-  return [traces, layout({ ...stepAxis(), ...titled(step) }, accuracyAxis())];
+  const last = run.teams.reduce((latest, team) => Math.max(latest, team.generation), 0);
+  return [traces, layout({ ...stepAxis(last), ...titled(step) }, accuracyAxis())];
 }
 
 function series(name, generations, read, shade) {

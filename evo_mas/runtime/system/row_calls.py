@@ -15,6 +15,7 @@ from evo_mas.models.call import Caller, Message, Reply, Request
 from evo_mas.runtime.answers import usable_text
 from evo_mas.runtime.outages import RUN_FAULTS
 from evo_mas.runtime.tools.loop import asked_calls
+from evo_mas.tasks.chats import content_text
 from evo_mas.usage import Usage
 from genomes.trace import Step, ToolCall
 
@@ -127,5 +128,4 @@ def _step(agent: str, messages: Sequence[Message]) -> Step:
 
 
 def _text(message: Message) -> str:
-    content = message.get("content") or ""
-    return content if isinstance(content, str) else "\n".join(part.get("text", "") for part in content)
+    return content_text(message.get("content"))

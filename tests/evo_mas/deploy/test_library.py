@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import pandas
 import pytest
+from openai.types.chat import ChatCompletionMessage
 from pydantic import Field
 
 import evo_mas
@@ -60,10 +61,17 @@ def test_a_setting_that_the_service_refuses_is_mentioned_once(tmp_path, endpoint
     assert caplog.messages == ["small does not accept temperature, so it is left out."]
 
 
-@pytest.mark.parametrize("history", ["Hello", [("user", "Hello")], None])
+@pytest.mark.parametrize("history", ["Hello", [("user", "Hello")], [{"role": "user"}], None])
 def test_history_of_another_shape_is_named(tmp_path, endpoint, history):
     with evo_mas.load(save_team(tmp_path / "team.json")) as team, pytest.raises(InputError, match="history"):
         team.ask("parcel", history=history)
+
+
+def test_an_sdks_messages_go_as_the_search_sends_earlier_turns(tmp_path, endpoint):
+    reply = ChatCompletionMessage(role="assistant", content="Yes?")
+    with evo_mas.load(save_team(tmp_path / "team.json")) as team:
+        team.ask("parcel", history=[reply, reply.model_dump()])
+    assert endpoint.bodies[-1]["messages"][-3:-1] == [{"role": "assistant", "content": "Yes?"}] * 2
 
 
 def test_cancelling_a_question_cancels_its_call(tmp_path, endpoint):
@@ -213,6 +221,7 @@ def test_two_inputs_refuse_a_bare_text_and_a_frame_is_its_rows(tmp_path, endpoin
             team.batch(frame[["subject"]])
         assert not endpoint.requests
         assert [answer.answer for answer in team.batch(frame)] == ["billing", "delivery"]
+        assert team.ask(frame.iloc[1]).answer == "delivery"
 
 
 @pytest.mark.parametrize("verb", ["load", "eval", "serve"])

@@ -1,5 +1,6 @@
 import os
 import shutil
+from contextlib import ExitStack
 from dataclasses import replace
 
 import pytest
@@ -67,23 +68,42 @@ def width(request):
     return WIDTHS[request.param]
 
 
-@pytest.fixture
-def visit(browser, request):
-    """Opens a report. The test fails if the page asks for anything else, or logs anything."""
-    complaints, pages = [], []
+@pytest.fixture(scope="module")
+def tab(browser, tmp_path_factory):
+    """One page and one address for all tests, so that Chromium compiles the charting library once."""
+    page = browser.new_page(
+        permissions=["clipboard-read", "clipboard-write"], offline=True, reduced_motion="reduce"
+    )
+    return page, tmp_path_factory.mktemp("tab") / "report.html"
 
-    def open_page(path, address="", **options):
+
+@pytest.fixture
+def visit(browser, tab, request):
+    """Opens a report. The test fails if the page asks for anything else, or logs anything."""
+    complaints, (shared, copy) = [], tab
+    listeners = {
+        "request": lambda asked: asked.url == copy.as_uri() or complaints.append(asked.url),
+        "console": lambda message: complaints.append(message.text),
+        "pageerror": lambda error: complaints.append(error),
+    }
+
+    def open_page(path, address="", *, width=WIDTHS["wide"], color_scheme="light", scripts=True):
+        page = shared
+        if not scripts:
+            page = closing.enter_context(browser.new_page(offline=True, java_script_enabled=False))
         if "width" in request.fixturenames:
-            options["viewport"] = {"width": request.getfixturevalue("width"), "height": 740}
-        page = browser.new_page(offline=True, reduced_motion="reduce", **options)
-        pages.append(page)
-        page.on("request", lambda asked: asked.url == path.as_uri() or complaints.append(asked.url))
-        page.on("console", lambda message: complaints.append(message.text))
-        page.on("pageerror", complaints.append)
-        page.goto(path.as_uri() + address)
+            width = request.getfixturevalue("width")
+        page.set_viewport_size({"width": width, "height": 740})
+        page.emulate_media(color_scheme=color_scheme)
+        page.mouse.move(0, 0)
+        closing.callback(page.goto, "about:blank")
+        for event, listener in listeners.items():
+            page.on(event, listener)
+            closing.callback(page.remove_listener, event, listener)
+        shutil.copyfile(path, copy)
+        page.goto(copy.as_uri() + address)
         return page
 
-    yield open_page
-    for page in pages:
-        page.close()
+    with ExitStack() as closing:
+        yield open_page
     assert complaints == []

@@ -43,7 +43,7 @@ def test_a_team_has_an_address_that_links_reloads_and_back_keep(visit, run):
     expect(page.locator("#card h3")).to_contain_text(first)
     page.go_back()
     lands_on(page, first)
-    page.goto(f"{path.as_uri()}#team-nobody")
+    page.goto(page.url.replace(first, "nobody"))
     expect(page.locator("#card h3")).to_have_text("This run has no team nobody")
 
 
@@ -97,7 +97,7 @@ def paste(line, folder):
 @pytest.mark.parametrize("width", ["narrow"], indirect=True)
 def test_the_commands_work_as_copied_from_any_folder(visit, run, rewritten, tmp_path, width):
     folder, other = rewritten(), run.record.baseline
-    page = visit(write_report(folder), f"#team-{other}", permissions=["clipboard-read", "clipboard-write"])
+    page = visit(write_report(folder), f"#team-{other}")
     lines = []
     for command in page.locator(".command").all():
         command.get_by_role("button").click()

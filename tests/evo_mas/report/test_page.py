@@ -43,6 +43,12 @@ def test_the_page_leads_with_the_verdict_and_a_click_shows_a_team(visit, run, re
     expect(page.locator("#card li")).to_contain_text(["Added the agent Planner."])
 
 
+def test_the_lineage_names_each_generation_once_when_the_last_ones_made_no_team(visit, run, rewritten):
+    page = visit(write_report(rewritten(run.generations[-1].model_copy(update={"index": 20}))))
+    ticks = page.locator("#lineage-chart .xtick").all_text_contents()
+    assert len(set(ticks)) == len(ticks) > 1
+
+
 def test_markup_stays_text_and_nothing_overflows_a_phone(visit, run, rewritten):
     agent = Agent(MARKUP, MARKUP + "w" * 400, (WorkedExample(MARKUP, MARKUP),), model=MARKUP, sees=(MARKUP,))
     team, record = dear_child(run, Genome.build([agent], (), MARKUP), operator=MARKUP, failures={MARKUP: 1})
@@ -58,7 +64,7 @@ def test_markup_stays_text_and_nothing_overflows_a_phone(visit, run, rewritten):
             update={"interface": interface, "warnings": [MARKUP], "settings": {MARKUP: MARKUP}}
         ),
     )
-    page = visit(write_report(folder), viewport={"width": 360, "height": 740}, color_scheme="dark")
+    page = visit(write_report(folder), width=360, color_scheme="dark")
     expect(page.locator("h1")).to_have_text(MARKUP)
     place = point_at(page, "#front-chart", team.id)
     expect(page.locator("#front-chart .hovertext")).to_contain_text(MARKUP)
@@ -135,7 +141,7 @@ def test_prices_and_models_show_where_money_is_the_cost(visit, run, rewritten, w
 
 def test_a_users_own_system_is_readable_without_scripts(visit, run, rewritten):
     team = run.recommended.model_copy(update={"team": PromptSet((("router", "Route it."),), "Be fair.")})
-    page = visit(write_report(rewritten(team)), java_script_enabled=False)
+    page = visit(write_report(rewritten(team)), scripts=False)
     assert "Prompt router\n  | Route it." in page.locator("#card").inner_text()
     assert "evo-mas serve" not in page.locator("#verdict").inner_text()
 
