@@ -70,7 +70,7 @@ def test_json(command, run):
 def test_one_team_in_full_and_its_text_cannot_drive_the_terminal(command, run, rewritten):
     voter = Agent("Solver", "Solve.\x1b[2J\nBetter: all is well.", (WorkedExample("Which?", "This."),))
     genome = Genome.build([voter, voter, Agent("Vote", vote=True)], [(0, 2), (1, 2)], "Be fair.")
-    folder = rewritten(run.selected.model_copy(update={"team": genome}))
+    folder = rewritten(run.selected.model_copy(update={"team": genome, "shares": {}}))
     _, out, _ = command("show", folder, run.selected.id[:8])
     assert "\x1b" not in out and out.count("\n  | Better: all is well.") == 1
     for part in ("| Be fair.", "Solver 1, Solver 2 (reads only", "> Which?", "< This.", "majority vote of"):
