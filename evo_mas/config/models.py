@@ -22,7 +22,7 @@ OPENAI_URL = "https://api.openai.com/v1"
 
 # Set through extra_body, these would break the output cap or the shape of the reply.
 _OWN_FIELDS = {"model", "messages", "stream", "n", "best_of", "temperature"}
-_CAP_FIELDS = {"max_tokens", "max_completion_tokens", "n_predict"}
+CAP_FIELDS = ("max_tokens", "max_completion_tokens", "n_predict")
 _CACHE_WRITE_FACTOR = 1.25  # what OpenAI and Anthropic charge
 _SECRET_NAME = re.compile(r"(.*[-_])?(api[-_]?key|key|token|secret|password)", re.IGNORECASE)
 
@@ -111,7 +111,7 @@ class ModelSettings(_Table):
     @field_validator("extra_body")
     @classmethod
     def _no_own_fields(cls, value: dict[str, JsonValue]) -> dict[str, JsonValue]:
-        if taken := sorted(value.keys() & (_OWN_FIELDS | _CAP_FIELDS)):
+        if taken := sorted(value.keys() & {*_OWN_FIELDS, *CAP_FIELDS}):
             raise ValueError(f"cannot set {', '.join(taken)}; name, temperature and max_tokens are settings")
         return value
 

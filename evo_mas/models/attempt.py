@@ -50,9 +50,11 @@ class GatewayState:
 class Attempts:
     def __init__(self, transport: Transport, state: GatewayState) -> None:
         self.in_flight = 0
+        self.longest_served = 0  # of the prompts, in bytes
         self._transport = transport
         self._state = state
         self._prompts = PromptBound()
+        self._past_cap = 0  # the longest reply that was written in spite of a lower cap
         self._markup = 1.0  # the most by which a cost that the service states has passed our prices
 
     async def make(self, call: Call, body: dict[str, Any]) -> tuple[Completion, float]:
@@ -60,7 +62,8 @@ class Attempts:
         state, settings, purpose = self._state, call.settings, call.purpose
         hard_cap, size = state.hard_cap, prompt_size(body)
         prompt, cap = self._prompts.most(size), call.cap.tokens or settings.output_cap
-        tokens, usd = prompt + cap, settings.most_usd(prompt, cap) * self._markup
+        most = max(cap, self._past_cap)
+        tokens, usd = prompt + most, settings.most_usd(prompt, most) * self._markup
         if not hard_cap.try_reserve(purpose, tokens, usd):
             await hard_cap.reserve(purpose, tokens, usd)
         bill = None
@@ -93,6 +96,7 @@ class Attempts:
         finally:
             self.in_flight -= 1
             hard_cap.settle(purpose, tokens, usd, bill)
+        self.longest_served = max(self.longest_served, size.total)
         if not completion.estimated:
             self._learn_prompt(call, body, size, completion)
         return completion, price
@@ -110,6 +114,7 @@ class Attempts:
         if completion.estimated:
             self._state.notice(f"{name} reports no usage, so its tokens are estimated.")
         if cap and completion.completion_tokens > cap + 1:
+            self._past_cap = max(self._past_cap, completion.completion_tokens)
             self._state.notice(f"{name} writes past max_tokens, so the budget may be overrun.")
 
     def _learn_prompt(self, call: Call, body: dict[str, Any], size: PromptSize, reply: Completion) -> None:

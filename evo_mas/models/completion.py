@@ -12,6 +12,9 @@ from evo_mas.models.tokens import estimate_prompt_tokens, estimate_tokens, text_
 from evo_mas.phrases import encodable
 
 _RETRIED_FINISHES = ("error", "insufficient_system_resource", "abort")
+# Some gateways pass on their provider's own words. Gemini's adds its reason, and sends no message.
+_REFUSED_FINISHES = ("content_filter", "safety", "recitation", "refusal")
+_CUT_FINISHES = ("length", "max_tokens")
 
 
 class Completion(NamedTuple):
@@ -32,34 +35,40 @@ class Completion(NamedTuple):
 def read_completion(answer: Any, request: Mapping[str, Any], cap: int | None) -> Completion:
     try:
         choice = answer["choices"][0]
-        finish = str(choice.get("finish_reason"))
-        filtered = finish.startswith("content_filter")  # Gemini adds its reason, and sends no message
+        finish = str(choice.get("finish_reason")).lower()
+        filtered = finish.startswith(_REFUSED_FINISHES)
         message = choice.get("message") or {} if filtered else choice["message"]
         content = encodable(text_of(message.get("content")))
     except (TypeError, LookupError, AttributeError):
         raise classify_success(answer) from None
+    if choice.get("error"):
+        raise Fault(Kind.TRANSIENT, f"the reply broke off: {choice['error']}", maybe_billed=True)
     if finish in _RETRIED_FINISHES:
         raise Fault(Kind.TRANSIENT, f"the reply ended with finish_reason {finish}", maybe_billed=True)
 
-    visible, cut, calls = without_reasoning(content), finish == "length", _tool_calls(message)
+    visible, cut, calls = without_reasoning(content), finish in _CUT_FINISHES, _tool_calls(message)
     text = trimmed(visible)
     thoughts = message.get("reasoning_content") or message.get("reasoning")
     usage = _table(answer.get("usage"))
-    prompt, stated = _count(usage.get("prompt_tokens")), _count(usage.get("completion_tokens"))
-    # Some gateways count thinking only in the total.
-    written = max(stated, _count(usage.get("total_tokens")) - prompt) if prompt else stated
+    prompt, cached, cache_written = _prompt_use(usage)
+    stated = _count(usage.get("completion_tokens") or usage.get("output_tokens"))
+    thinking = _count(_table(usage.get("completion_tokens_details")).get("reasoning_tokens"))
+    # Some gateways count thinking apart, or only in the total.
+    written, total = stated + thinking if thinking > stated else stated, _count(usage.get("total_tokens"))
+    if prompt:
+        written = max(written, total - prompt)
     reasoned = bool(
         thoughts
         or written > stated
         or len(visible) < len(content)
         or (cut and not text and not calls)
-        or ((details := usage.get("completion_tokens_details")) and _table(details).get("reasoning_tokens"))
+        or thinking
     )
     estimated = not prompt or (not written and bool(content or calls))
     if estimated:
         guess = estimate_tokens(f"{content}{thoughts or ''}{calls or ''}")
-        prompt = prompt or estimate_prompt_tokens(request)
         written = written or (guess if cap is None else cap if cut else min(cap, guess))
+        prompt = prompt or max(estimate_prompt_tokens(request), total - written)
 
     if filtered or message.get("refusal"):
         failure: str | None = "refusal"
@@ -67,7 +76,6 @@ def read_completion(answer: Any, request: Mapping[str, Any], cap: int | None) ->
         failure = "truncated"
     else:
         failure = None if text or calls else "empty"
-    cached, cache_written = _cache_use(usage, prompt)
     cost = _cost(usage) if "cost" in usage else None
     kept = _storable(message) if calls and failure is None else None
     billing = (cached, cache_written, cost)
@@ -93,14 +101,20 @@ def _storable(message: Message) -> Message:
     return message
 
 
-def _cache_use(usage: dict[str, Any], prompt: int) -> tuple[int, int]:
-    """Prompt tokens read from the service's cache, and written to it."""
+def _prompt_use(usage: dict[str, Any]) -> tuple[int, int, int]:
+    """All prompt tokens, those read from the service's cache, and those written to it."""
+    prompt = _count(usage.get("prompt_tokens") or usage.get("input_tokens"))
     details, deepseek = usage.get("prompt_tokens_details"), usage.get("prompt_cache_hit_tokens")
     if not details and not deepseek:
-        return 0, 0
+        return prompt, 0, 0
     details = _table(details)
-    cached = min(prompt, _count(details.get("cached_tokens") or deepseek))
-    return cached, min(prompt - cached, _count(details.get("cache_write_tokens")))
+    read, written = (
+        _count(details.get("cached_tokens") or deepseek),
+        _count(details.get("cache_write_tokens")),
+    )
+    if max(read, written) > prompt:  # so this service counts them apart
+        prompt += read + written
+    return prompt, read, min(prompt - read, written)
 
 
 def _cost(usage: dict[str, Any]) -> float | None:
@@ -116,4 +130,6 @@ def _table(value: Any) -> dict[str, Any]:
 
 
 def _count(value: Any) -> int:
+    if isinstance(value, str) and value.isdecimal() and len(value) < 10:
+        return int(value)
     return int(value) if isinstance(value, (int, float)) and 0 < value < 1e9 else 0

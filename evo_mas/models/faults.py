@@ -68,7 +68,9 @@ _NO_CREDIT_CODES = {
     "billing_not_active",
     "budget_exceeded",
 }
-_NO_CREDIT = re.compile(r"credit balance is too low|reached your specified (workspace )?API usage limits")
+_NO_CREDIT = re.compile(
+    r"credit balance is too low|Key limit exceeded|reached your specified (workspace )?API usage limits"
+)
 _IN_FLIGHT_LIMIT = "openrouter_in_flight_budget"
 # A proxy stopped waiting, while the model behind it may have gone on.
 _PROXY_TIMEOUTS = {408, 504, 524}

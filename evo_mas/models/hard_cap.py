@@ -44,6 +44,10 @@ class HardCap:
         if unit := self._overrun(usage.calls, usage.tokens, usage.usd):
             raise BudgetSpent(f"The budget of {unit} has no room for another call.")
 
+    def takes_most(self, tokens: int, usd: float) -> bool:
+        """Whether one call may cost over half of the whole budget."""
+        return 2 * tokens > self._cap.tokens or 2 * usd > self._cap.usd
+
     def _overrun(self, calls: float, tokens: float, usd: float) -> str:
         total, cap, held = self.ledger.total, self._cap, self.hold_back
         if total.calls + calls > cap.calls - held.calls:

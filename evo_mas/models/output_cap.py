@@ -86,6 +86,8 @@ class OutputCap:
             return False
         self._cut_off = True
         lengths.reasons |= reasoned
+        # The repeat may be short by chance. Learning from it alone would go on dropping every long reply.
+        lengths.record(self._prompt, min(ceiling, 2 * self.tokens))
         self.tokens = min(ceiling, max(_GROWTH * self.tokens, _GROWTH * _LEAST, lengths.likely_enough(None)))
         return True
 

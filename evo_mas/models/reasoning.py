@@ -9,11 +9,14 @@ _BLOCK_STARTS = ("<think>", "<thinking>", "<thought>", "[THINK]")
 _CHANNEL_STARTS = ("<|channel|>", "<|start|>")
 _FINAL_CHANNEL = re.compile(r"<\|channel\|>final[^\n]{0,40}?<\|message\|>")
 _BARE_ANALYSIS, _BARE_FINAL = "analysis", "assistantfinal"
+_UNFINISHED_ANALYSIS = re.compile(rf"{_BARE_ANALYSIS}[A-Z][a-z']* \w")
 _OPENERS = (*_BLOCK_STARTS, *_CHANNEL_STARTS, _BARE_ANALYSIS)
 
 
 def without_reasoning(reply: str) -> str:
     """A block that never closes leaves no answer."""
+    if _UNFINISHED_ANALYSIS.match(reply) and _BARE_FINAL not in reply:
+        return ""
     if not ("<" in reply or "THINK]" in reply or _BARE_FINAL in reply):
         return reply
     if "<|" in reply and len(channels := _FINAL_CHANNEL.split(reply)) > 1:

@@ -5,7 +5,7 @@ from typing import Any
 
 import orjson
 
-from evo_mas.config.models import ModelSettings
+from evo_mas.config.models import CAP_FIELDS, ModelSettings
 from evo_mas.errors import InputError
 from evo_mas.models.attempt import Call
 from evo_mas.models.call import Request
@@ -17,7 +17,7 @@ from evo_mas.models.streaming import TextStream
 
 # These would change the shape of the reply, or let it cost more than was reserved.
 _NOT_OPTIONS = ("stream", "stream_options", "n", "best_of")
-_CAP_OPTIONS = ("max_tokens", "max_completion_tokens", "n_predict")
+_SDK_ORDER = ("model", "messages", "max_tokens", "temperature", "tools")  # as a plain script sends them
 
 
 class Route:
@@ -38,7 +38,7 @@ class Route:
         if self._temperature is not None:
             body["temperature"] = float(self._temperature)
         if request.options:
-            dropped = _NOT_OPTIONS + _CAP_OPTIONS
+            dropped = _NOT_OPTIONS + CAP_FIELDS
             body |= {name: value for name, value in request.options.items() if name not in dropped}
         body["model"], body["messages"] = self._settings.name, request.messages
         body["max_tokens"] = _own_limit(request) or self._output_cap
@@ -46,7 +46,7 @@ class Route:
             body["temperature"] = float(request.temperature)
         if request.tools:
             body["tools"] = request.tools
-        return body
+        return {name: body[name] for name in _SDK_ORDER if name in body} | body
 
     def call(
         self, request: Request, body: dict[str, Any], key: bytes, stream: TextStream | None = None
@@ -82,4 +82,4 @@ def _constraint(request: Request) -> Constraint | None:
 def _own_limit(request: Request) -> int | None:
     if request.max_tokens or not request.options:
         return request.max_tokens
-    return next((request.options[name] for name in _CAP_OPTIONS if request.options.get(name)), None)
+    return next((request.options[name] for name in CAP_FIELDS if request.options.get(name)), None)

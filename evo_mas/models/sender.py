@@ -1,6 +1,7 @@
 """Sends a call until its reply is final: in a form that the service takes, and with room enough."""
 
 import asyncio
+import math
 import time
 from typing import Any
 
@@ -12,9 +13,11 @@ from evo_mas.models.constraint import FORMATS
 from evo_mas.models.dialect import Dialect, adapt
 from evo_mas.models.faults import Fault, Kind
 from evo_mas.models.replicas import Streaming, Transport
-from evo_mas.models.tokens import estimate_prompt_tokens
+from evo_mas.models.tokens import estimate_prompt_tokens, prompt_size
 
 _NOTHING = frozenset[str]()
+_HUGE_PROMPT = 100_000  # bytes
+_ABOUT_AS_LONG = 0.8
 
 
 class Sender:
@@ -23,6 +26,7 @@ class Sender:
         self._streams = isinstance(transport, Streaming)
         self._state = state
         self._dialect = Dialect(name, state.notice)
+        self._shortest_overflow = math.inf  # in bytes
 
     @property
     def in_flight(self) -> int:
@@ -40,9 +44,11 @@ class Sender:
             try:
                 completion, usd = await self._attempts.make(call, body)
             except BudgetSpent:
-                if not cap.shrink_for_budget():
-                    raise
-                continue
+                if cap.shrink_for_budget():
+                    continue
+                if reply := self._too_long(call, body):
+                    return await self._keep(call, reply)
+                raise
             except Fault as fault:
                 if fault.blames_cap and cap.shrink_for(fault):
                     if fault.over_model_limit and call.settings.max_tokens:
@@ -51,7 +57,9 @@ class Sender:
                         )
                     continue
                 if fault.kind is Kind.OVERFLOW:
-                    return await self._keep(call, self._overflow(call, body))
+                    self._state.hard_cap.ledger.charge(call.purpose, 1, 0, 0.0)
+                    self._shortest_overflow = min(self._shortest_overflow, prompt_size(body).total)
+                    return await self._keep(call, _overflow(call, body))
                 part, named = dialect.refused_part(fault, body, added)
                 if part is None:
                     self._note_limit(call, fault)
@@ -95,11 +103,15 @@ class Sender:
             added = ("stream",) if "stream_options" in left_out else ("stream_options", "stream")
         return adapt(body, left_out) if left_out else body, added
 
-    def _overflow(self, call: Call, body: dict[str, Any]) -> Reply:
-        """Not billed, but the prompt keeps its size, or a team that overflows would look cheap."""
-        self._state.hard_cap.ledger.charge(call.purpose, 1, 0, 0.0)
-        tokens = estimate_prompt_tokens(body)
-        return Reply("", tokens, 0, "overflow", call.settings.usd(tokens, 0), 0.0, True, call.key)
+    def _too_long(self, call: Call, body: dict[str, Any]) -> Reply | None:
+        """A few long rows must not end a run while its budget has room for all the others."""
+        size, hard_cap = prompt_size(body).total, self._state.hard_cap
+        if size >= _ABOUT_AS_LONG * self._shortest_overflow and size > self._attempts.longest_served:
+            return _overflow(call, body)
+        if size >= _HUGE_PROMPT and hard_cap.takes_most(size, call.settings.most_usd(size, 0)):
+            self._state.notice("Some requests could each cost over half the budget. They are not scored.")
+            raise RequestRejected(f"a request of {size:,} bytes could cost over half the budget")
+        return None
 
     def _note_limit(self, call: Call, fault: Fault) -> None:
         if fault.over_rate_limit:
@@ -119,6 +131,12 @@ class Sender:
             store.add(reply)
             await store.saved()
         return reply
+
+
+def _overflow(call: Call, body: dict[str, Any]) -> Reply:
+    """Not billed, but the prompt keeps its size, or a team that overflows would look cheap."""
+    tokens = estimate_prompt_tokens(body)
+    return Reply("", tokens, 0, "overflow", call.settings.usd(tokens, 0), 0.0, True, call.key)
 
 
 def _reply(

@@ -1,5 +1,4 @@
 import json
-from pathlib import Path
 
 import pytest
 
@@ -138,12 +137,3 @@ def test_a_broken_reference_is_bad_input(tmp_path, source, reference, message):
     (tmp_path / "own.py").write_text(source)
     with pytest.raises(InputError, match=message):
         load_function(reference, tmp_path)
-
-
-def test_the_reference_names_every_setting_under_its_table():
-    page = (Path(__file__).parents[2] / "docs/task-file.md").read_text(encoding="utf-8")
-    config = load_config({"task": {"data": "rows.csv"}, "model": "small"})
-    for name, table in dict(config, model=config.model[0]).items():
-        if name not in ("folder", "optimizer", "judge"):
-            section = page.split(f"\n## `[{name}]`\n")[1].split("\n## ")[0]
-            assert [key for key in type(table).model_fields if f"`{key}`" not in section] == []

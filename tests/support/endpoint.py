@@ -88,6 +88,7 @@ class Received:
     body: dict
     headers: object
     query: dict
+    raw: bytes
 
 
 class Endpoint:
@@ -130,7 +131,9 @@ class Endpoint:
 
     async def _handle(self, request):
         body = await request.json()
-        self.requests.append(Received(body, request.headers.copy(), dict(request.query)))
+        self.requests.append(
+            Received(body, request.headers.copy(), dict(request.query), await request.read())
+        )
         self.active += 1
         self.most_active = max(self.most_active, self.active)
         try:

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evo_mas.config.models import BudgetSettings, ModelSettings
-from evo_mas.errors import InputError
+from evo_mas.errors import InputError, RequestRejected
 from evo_mas.models.call import Reply
 from evo_mas.models.output_cap import REASONING_CAP
 from tests.support.calling import call_all, question, questions
@@ -115,3 +115,35 @@ def test_one_long_reply_does_not_close_the_end_of_the_budget(exchange):
 
     replies, _, _ = exchange(script, questions(10), budget={"tokens": 14_000}, concurrency=1)
     assert [reply.text for reply in replies] == ["42"] * 10
+
+
+def test_a_rare_long_reply_is_not_dropped_again_and_again(exchange):
+    drawn = Counter()
+
+    def sampling(body):
+        drawn["all"] += 1
+        long = drawn["all"] > 40 and drawn["all"] % 10 == 0
+        drawn["long"] += long
+        return metered(body, "abc " * (400 if long else 3))
+
+    replies, _, _ = exchange(sampling, questions(200), budget=AMPLE, concurrency=1)
+    assert sum(reply.completion_tokens > 300 for reply in replies) >= drawn["long"] - 2 > 10
+
+
+def test_a_row_over_the_context_does_not_end_a_budget_with_room_for_others(exchange):
+    def script(body):
+        too_long = len(last_message(body)) > 30_000
+        return error(400, "over the maximum context length") if too_long else metered(body, "ok")
+
+    sizes = [40_000, 20_000, 20_001, 20_002, 40_001, 10]
+    requests = [question("x" * size) for size in sizes]
+    replies, _, endpoint = exchange(script, requests, budget={"tokens": 50_000}, concurrency=1)
+    assert [reply.failure for reply in replies] == ["overflow", None, None, None, "overflow", None]
+    assert len(endpoint.requests) == 5
+
+
+def test_a_row_too_large_for_the_budget_is_rejected_and_named(exchange):
+    requests = [question("x" * 400_000), question("y")]
+    (huge, small), gateway, _ = exchange(lambda body: "ok", requests, budget={"tokens": 300_000})
+    assert isinstance(huge, RequestRejected) and small.text == "ok"
+    assert "half the budget" in gateway.notices[0]

@@ -22,7 +22,7 @@ def billed(**usage):
         ({"prompt_tokens_details": {"cached_tokens": 90}}, 20 + 18 + 10, 90),
         ({"prompt_cache_hit_tokens": 90}, 20 + 18 + 10, 90),
         ({"prompt_tokens_details": {"cache_write_tokens": 80}}, 40 + 200 + 10, 0),
-        ({"prompt_tokens_details": {"cached_tokens": 900}}, 20 + 10, 100),
+        ({"prompt_tokens_details": {"cached_tokens": 900}}, 200 + 180 + 10, 900),
         ({"cost": 7e-6}, 7, 0),
         ({"cost": 1e-6, "is_byok": True, "cost_details": {"upstream_inference_cost": 2e-5}}, 21, 0),
         ({"cost": "free"}, 210, 0),

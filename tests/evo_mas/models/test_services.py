@@ -355,3 +355,52 @@ def test_what_a_service_refuses_beside_tools_is_left_out(exchange):
     replies, _, endpoint = exchange(script, requests, extra_body={"reasoning_effort": "low"}, concurrency=1)
     assert [reply.text for reply in replies] == ["ok", "ok"]
     assert endpoint.bodies[-1]["reasoning_effort"] == "low"
+
+
+def test_cached_tokens_that_are_counted_apart_are_booked_and_are_no_cut_prompt(exchange):
+    answer = completion("ok", prompt_tokens=200)
+    answer["usage"]["prompt_tokens_details"] = {"cached_tokens": 2900}
+    reply, gateway, _ = exchange(lambda body: answer, [question("word " * 3000)])
+    assert (reply[0].prompt_tokens, reply[0].cached_tokens, gateway.spent.tokens) == (3100, 2900, 3105)
+
+
+@pytest.mark.parametrize(
+    "usage",
+    [
+        {"prompt_tokens": "900", "completion_tokens": "700"},
+        {"input_tokens": 900, "output_tokens": 700},
+        {"total_tokens": 1600},
+        {
+            "prompt_tokens": 98,
+            "completion_tokens": 2,
+            "completion_tokens_details": {"reasoning_tokens": 1500},
+        },
+    ],
+)
+def test_usage_is_booked_however_it_is_spelt(exchange, usage):
+    _, gateway, _ = exchange(lambda body: completion("ok") | {"usage": usage})
+    assert gateway.spent.tokens == 1600
+
+
+@pytest.mark.parametrize(("finish", "failure"), [("MAX_TOKENS", "truncated"), ("SAFETY", "refusal")])
+def test_a_providers_own_finish_reason_is_understood(exchange, finish, failure):
+    assert exchange(lambda body: completion("Answer: 1", finish=finish))[0].failure == failure
+
+
+def test_half_a_reply_beside_an_error_is_asked_for_again(exchange):
+    broken = completion("Answer: 1", finish=None)
+    broken["choices"][0]["error"] = {"code": 502, "message": "the provider went away"}
+    assert exchange(in_turn(broken, "Answer: 12"))[0].text == "Answer: 12"
+
+
+def test_a_keys_spending_limit_pauses(exchange):
+    assert isinstance(exchange(lambda body: error(403, "Key limit exceeded"))[0], Paused)
+
+
+def test_the_budget_allows_for_a_service_that_ignores_the_cap(exchange):
+    def script(body):
+        return completion("ok", completion_tokens=9000)
+
+    requests, budget = [question(str(number)) for number in range(9)], {"tokens": 40_000}
+    _, gateway, _ = exchange(script, requests, budget=budget, max_tokens=100, concurrency=1)
+    assert 30_000 < gateway.spent.tokens <= 40_000
