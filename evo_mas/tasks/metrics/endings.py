@@ -1,10 +1,11 @@
-"""Tell whether a reply that states no answer has come to one at all."""
+"""Tell whether a reply has come to an answer at all, and kept to it."""
 
 import re
 
 from evo_mas.tasks.metrics.languages import any_of
 
 _REFUSAL = re.compile(any_of("refusal"), re.IGNORECASE)
+_RETRACTION = re.compile(any_of("retracts"), re.IGNORECASE)
 _QUOTED = re.compile(r'"[^"\n]{0,300}"')
 _DANGLING = re.compile(rf"(?: {any_of('dangling')}|[,=:(\\]| [-+*/])\Z")
 _SENTENCE_BREAK = re.compile(r"\n|[.!?] \w")
@@ -12,6 +13,11 @@ _NEAR = 400  # characters at either end, where a refusal would be
 _LAST_WORDS = 6
 _REPEATS = 3
 _LONG_PHRASE = 40  # characters
+
+
+def after_retraction(reply: str) -> str:
+    """What follows the last "No, wait": a reply can withdraw even a stated answer."""
+    return _RETRACTION.split(reply)[-1]
 
 
 def conclusive_part(reply: str) -> str:

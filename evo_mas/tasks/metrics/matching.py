@@ -197,7 +197,15 @@ class F1(Matching):
             return answer == comparable(gold)
         if any(words in (["yes"], ["no"]) for words in (ours, theirs)):
             return ours == theirs
+        if ours == theirs and _numbers_differ(answer, gold):
+            return 0
         return 2 * (Counter(ours) & Counter(theirs)).total() / (len(ours) + len(theirs))
+
+
+def _numbers_differ(answer: str, gold: str) -> bool:
+    """Without their punctuation, 3.5 would be 35, and -5 would be 5."""
+    ours, theirs = whole_number(answer), whole_number(gold)
+    return bool(ours and theirs and not same_number(ours, theirs))
 
 
 def _words(text: str) -> list[str]:
@@ -227,5 +235,5 @@ def _searchable(text: str) -> str:
 
 
 def _as_phrase(gold: str) -> re.Pattern[str]:
-    in_number = r"(?!(?<=\d[.,])\d|(?<=\d)[.,]\d)"
+    in_number = r"(?!(?<=\d[.,])\d|(?<=\d)[.,]\d|(?<=-)(?<!\w-)\d)"
     return re.compile(f"{EDGE}{in_number}{re.escape(_searchable(gold))}{in_number}{EDGE}")

@@ -5,7 +5,7 @@ import unicodedata
 from decimal import Context, Decimal, Inexact
 from fractions import Fraction
 
-from evo_mas.tasks.metrics.languages import EDGE, alternatives, phrases, table
+from evo_mas.tasks.metrics.languages import EDGE, alternatives, any_of, phrases, table
 from evo_mas.tasks.metrics.statements import without_latex_text
 from evo_mas.tasks.metrics.typography import as_typed
 
@@ -30,7 +30,7 @@ _SPACED_GROUPS = re.compile(r"(?<![\w.,/])[1-9]\d{0,2}(?:(?:\\? |')\d{3}(?![\d/]
 _RAISED = re.compile("[\u207b\u2070\u00b9\u00b2\u00b3\u2074-\u2079]+")
 _FRACTION_SIGN = re.compile("[\u00bc-\u00be\u2150-\u215e]")
 _MARKS = str.maketrans("\u2044\u066b\u066c", "/.,")  # the fraction slash, and the Arabic separators
-_MINUS_WORD = re.compile(r"\A\W{0,4}(?:negative|minus) (?=\d)", re.IGNORECASE)
+_MINUS_WORD = re.compile(rf"(?<![\d%)])(?<![\d%)] ){any_of('minus')} ?(?=\d)", re.IGNORECASE)
 # Without a currency, "5m" is metres and "300 K" is kelvin.
 _SHORT = re.compile(
     rf"((?:{_CURRENCY}|usd|eur|gbp) ?\d[\d.,]{{0,20}}) ?(k|mm?|b)(?![\w/^])|(\d)(?-i:( ?k|[KMB]))(?![\w/^])",

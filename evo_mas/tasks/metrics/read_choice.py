@@ -5,7 +5,7 @@ import string
 from collections.abc import Mapping
 from functools import lru_cache
 
-from evo_mas.tasks.metrics.endings import conclusive_part
+from evo_mas.tasks.metrics.endings import after_retraction, conclusive_part
 from evo_mas.tasks.metrics.languages import LETTER, any_of
 from evo_mas.tasks.metrics.read_text import comparable
 from evo_mas.tasks.metrics.statements import (
@@ -47,7 +47,7 @@ _CHOSEN = re.compile(
     rf"|I(?: would|'d| will|'ll)? (?:choose|pick|select|go with)\b)|{any_of('chooses')}",
     re.IGNORECASE,
 )
-_CLAUSE_END = re.compile(r"\. (?=\S)|,? but ")
+_CLAUSE_END = re.compile(r"\. (?=\S)|(?<![Aa]nything),? but ")
 _NONE = re.compile(r"\W*none of\b", re.IGNORECASE)
 _REJECTED = re.compile(rf"{any_of('rejected')}|n't", re.IGNORECASE)
 _IS_REJECTED = re.compile(
@@ -81,6 +81,7 @@ def read_choice(reply: str, options: Options) -> str | None:
     before, _, ending = reply.rpartition("Answer: ")
     if ending in letters and before[-1:] in "\n ":
         return ending
+    reply = after_retraction(reply)
 
     def read(statement: str) -> str | None:
         return _in_statement(_plain(statement), options)

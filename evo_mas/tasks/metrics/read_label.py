@@ -5,7 +5,7 @@ import string
 import unicodedata
 from functools import lru_cache
 
-from evo_mas.tasks.metrics.endings import conclusive_part
+from evo_mas.tasks.metrics.endings import after_retraction, conclusive_part
 from evo_mas.tasks.metrics.languages import LETTER, UNSPACED, any_of
 from evo_mas.tasks.metrics.read_text import comparable
 from evo_mas.tasks.metrics.statements import (
@@ -26,10 +26,12 @@ _SEPARATORS = re.compile(r"(?<=\w)(?:\\?_|[ -])(?=\w)")
 _NEGATION = re.compile(
     rf"{any_of('negation')}(?: ?{any_of('degree')}){{0,3}}(?:-|[ *\"'`]*)\Z", re.IGNORECASE
 )
-_NEGATED = re.compile(rf"[ *\"'`]{{0,3}}{any_of('negated')}", re.IGNORECASE)
+_NEGATED = re.compile(  # "spam: false" too
+    rf"[ *\"'`]{{0,3}}(?:{any_of('negated')}|[:=] ?\"?{any_of('no')}(?! ?[\w/-]))", re.IGNORECASE
+)
 # "I don't think it is X" and "X is not it" may negate a label, or something else.
 _DOUBT_BEFORE = re.compile(
-    rf"(?!{any_of('not_negations')}){any_of('negation')}"
+    rf"(?!{any_of('not_negations')}){any_of('negation', 'asking')}"
     rf"(?:(?: (?!{any_of('because', 'but')})[\w']+){{0,4}} [*\"'`]*|[{UNSPACED}]{{1,4}})\Z",
     re.IGNORECASE,
 )
@@ -84,7 +86,7 @@ class LabelReader:
         return self._verbatim.get(text) or self._by_key.get(label_key(text))
 
     def _search(self, reply: str) -> str | None:
-        reply = without_latex_text(as_typed(reply))
+        reply = without_latex_text(after_retraction(as_typed(reply)))
         if self._numeric:
             reply = _without_other_numbers(reply)
         bold, reply = set(BOLD.findall(reply)), reply.replace("**", "")
@@ -96,11 +98,13 @@ class LabelReader:
         return stated or None
 
     def _in_statement(self, text: str) -> str | None:
-        """A label; "" if the statement hedges between several; None if it names none."""
+        """A label; "" if the statement doubts it or hedges between several; None if it names none."""
         if label := self.whole(text) or self._opening(text):
             return label
         named = self.mentioned(text)
-        return "" if len(named) > 1 else next(iter(named), None)
+        if not named:
+            return None
+        return named.pop() if len(named) == 1 and self.mentioned(text, surely=True) else ""
 
     def _in_prose(self, reply: str, bold: set[str]) -> str | None:
         ending = last_line(reply)
@@ -128,7 +132,7 @@ class LabelReader:
         """The label in "Yes, because there is no ...", but not in "yes, no or maybe"."""
         before = _LINE_OPENING.match(line)
         first = self._mention.match(line, before.end() if before else 0)
-        if not first or not _SET_APART.match(line, first.end()):
+        if not first or not _SET_APART.match(line, first.end()) or _NEGATED.match(line, first.end()):
             return None
         second = self._mention.search(line, first.end())
         if second and _LIST_JOINT.fullmatch(line[first.end() : second.start()][:24]):

@@ -2,7 +2,7 @@
 
 import re
 
-from evo_mas.tasks.metrics.endings import conclusive_part
+from evo_mas.tasks.metrics.endings import after_retraction, conclusive_part
 from evo_mas.tasks.metrics.languages import UNSPACED, any_of, decimal_mark
 from evo_mas.tasks.metrics.numerals import AMBIGUOUS, NUMBER, SCALE, canonical, in_plain_notation, same_number
 from evo_mas.tasks.metrics.statements import BOLD, LONGEST_STATEMENT, ends_on_answer_line, last_stated
@@ -13,18 +13,27 @@ _WORDS = (
     *("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven"),
     *("twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen", "twenty"),
 )
-_WORD = re.compile(rf"\W*({'|'.join(_WORDS)})(?: (?!{SCALE}|{'|'.join(_WORDS)})\w+)?\W*")
+_WORD = re.compile(
+    rf"\W*({'|'.join(_WORDS)})(?: (?!{SCALE}|{any_of('fractions')}|{'|'.join(_WORDS)})\w+)?\W*"
+)
 _PLAIN = re.compile(r"0|-?[1-9][0-9]{0,40}")
 _HAS_MARK = re.compile(r"\d\{?[.,]\}?\d")
 _STEP = re.compile(r"\W{0,4}(?:step \d|let(?:'s| us| me)\b)", re.IGNORECASE)
 _ASIDE = re.compile(rf"(?<=[\w%])(?: |(?=\([^()]{{0,20}}[{UNSPACED}]))\([^()]{{1,200}}\)(?! ?[-+*/=])")
 _CLAUSE_END = re.compile(rf"\. |; |\u3002|(?:, ?| ){any_of('because')}")
 _OR = rf",? ?{any_of('or')} ?"
-_HEDGE = re.compile(rf"{_OR}| ?(?:[,~\u3001-]|to) ?")
+_HEDGE = re.compile(rf"{_OR}| ?(?:[,~\u3001-]|{any_of('until', 'and')}) ?")
 _LIST_JOINT = re.compile(rf"{_OR}|, ?")
 # 2^10, 2:30 and 2.50.00 do not say 2 or 2.5.
 _UNEVALUATED = re.compile(
-    r"\^[{(]?-?\d|(?:[:.]|[eE][-+]?)?\d| ?(?:\\sqrt|\\pi\b|\u221a|\u03c0)| [-+*x\u00d7] \d"
+    r"\^[{(]?-?\d|(?:[:.]|[eE][-+]?)?\d| ?(?:\\sqrt|\\pi\b|\u221a|\u03c0)| [-+*x\u00d7] \d|[+*\u00d7]\d"
+    rf"|\\overline| {any_of('fractions')}(?! ?\w)"
+)
+# Nor do "more than 2", "log 2" and "x/2".
+_QUALIFIED = re.compile(
+    rf"(?:{any_of('unequal')} ?|(?:sqrt|\u221a|\b(?:log|ln|sin|cos|tan))[ ({{]{{0,2}}"
+    r"|(?:\b[a-z]|\u03c0|\\pi)/|\\[dt]?frac\{.{1,20}\}\{|\u5206\u4e4b(?<!\u767e..))\Z",
+    re.IGNORECASE,
 )
 _OPENING = re.compile(r"(?:[\W_]|about|approximately|exactly|roughly|\\approx|[A-Z]{3}\b)*")
 
@@ -59,6 +68,7 @@ def _decimal_mark(reply: str, question: Question | None) -> str | None:
 
 
 def _read(reply: str, mark: str | None) -> str | None:
+    reply = after_retraction(reply)
     stated = last_stated(reply, lambda statement: _in_statement(statement, mark))
     if stated is None and not ends_on_answer_line(reply) and conclusive_part(reply):
         return _unstated(reply.rstrip(), mark)
@@ -82,8 +92,8 @@ def _in_statement(statement: str, mark: str | None) -> str | None:
         one, other = canonical(first), canonical(numbers[1])
         return one if one and other and same_number(one, other) else ""
     if _OPENING.fullmatch(text[: first.start()][:24]):
-        return canonical(first)
-    return _emphasized(statement, mark) or canonical(numbers[-1])
+        return _value(first)
+    return _emphasized(statement, mark) or _value(numbers[-1])
 
 
 def _unstated(reply: str, mark: str | None) -> str | None:
@@ -99,7 +109,13 @@ def _unstated(reply: str, mark: str | None) -> str | None:
         numbers[-1].string[numbers[-2].end() : numbers[-1].start()]
     ):
         return _in_statement(numbers[-1].string[numbers[-2].start() :], ".") or None
-    return canonical(numbers[-1]) if numbers else _in_statement(tail, mark) or None
+    return (_value(numbers[-1]) if numbers else _in_statement(tail, mark)) or None
+
+
+def _value(number: re.Match[str]) -> str | None:
+    """Empty if what stands before the number makes it another."""
+    start = number.start()
+    return "" if _QUALIFIED.search(number.string, max(0, start - 32), start) else canonical(number)
 
 
 def _emphasized(line: str, mark: str | None) -> str | None:

@@ -1,7 +1,7 @@
 """Read any number of labels of a known set."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 import orjson
@@ -28,6 +28,8 @@ _JOINTS = (
 )
 _HEDGE = re.compile(any_of("or"), re.IGNORECASE)
 _DECLINED = re.compile(rf"\W*{any_of('negation', 'rejected', 'none')}", re.IGNORECASE)  # "- billing: no"
+_TICKED = re.compile(r"\[([ xX])\] (.*)")
+_APPLIES = {**dict.fromkeys(phrases("yes"), True), **dict.fromkeys((*phrases("no"), "0"), False)}
 
 
 def read_tags(reply: str, labels: tuple[str, ...], *, complete: bool = True) -> frozenset[str] | None:
@@ -36,6 +38,8 @@ def read_tags(reply: str, labels: tuple[str, ...], *, complete: bool = True) -> 
     text = _FENCE.sub("", without_latex_text(as_typed(reply[-_LONGEST_LIST:]))).replace("**", "").strip()
     if found := read_json(text):
         return _in_object(orjson.loads(found), reader)
+    if (ticked := _in_checklist(map(_checklist_item, filter(None, text.splitlines())), reader)) is not None:
+        return ticked
     if text and (items := _items(text, reader)) and items <= set(labels):
         return items
     markers = [*MARKER.finditer(text)] or [*NAMED.finditer(text)]
@@ -106,10 +110,30 @@ def _split(text: str, reader: LabelReader, joints: tuple[re.Pattern[str], ...]) 
         yield from filter(None, words) if all(words) else [key]
 
 
+def _checklist_item(line: str) -> tuple[str, str]:
+    bare = _BULLET.sub("", line)
+    if box := _TICKED.fullmatch(bare):
+        return box[2], "no" if box[1] == " " else "yes"
+    name, _, verdict = bare.rpartition(":")
+    return name, verdict
+
+
+def _in_checklist(items: Iterable[tuple[str, object]], reader: LabelReader) -> frozenset[str] | None:
+    """None unless every item is a name with a yes or a no, and some name is a label."""
+    verdicts = {}
+    for name, verdict in items:
+        if not name or (applies := _APPLIES.get(str(verdict).strip(" .").lower())) is None:
+            return None
+        verdicts[name] = applies
+    if not any(map(reader.whole, verdicts)):
+        return None
+    return frozenset(reader.whole(name) or name for name, applies in verdicts.items() if applies)
+
+
 def _in_object(fields: dict[str, Any], reader: LabelReader) -> frozenset[str] | None:
     """Reads {"tags": ["a", "b"]}, {"answer": "a, b"} and {"a": true, "b": false}."""
-    if fields and all(isinstance(value, bool) for value in fields.values()):
-        return frozenset(reader.whole(name) or name for name, applies in fields.items() if applies)
+    if (ticked := _in_checklist(fields.items(), reader)) is not None:
+        return ticked
     named = [value for name, value in fields.items() if MARKER.match(f"{name}:") or NAMED.match(f"{name}:")]
     values = named or [value for value in fields.values() if isinstance(value, list)]
     if len(values) != 1:

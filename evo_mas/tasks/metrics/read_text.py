@@ -21,7 +21,7 @@ def comparable(text: str) -> str:
 
 
 def _comparable_unicode(text: str) -> str:
-    words = unwrapped(as_typed(text)).casefold().split()
+    words = unwrapped(as_typed(text)).replace("\u0130", "i").casefold().split()  # Turkish capital i
     # Normalizing is quadratic in a run of combining marks, and no real word is this long.
     return " ".join(unicodedata.normalize("NFC", word) if len(word) < 500 else word for word in words)
 

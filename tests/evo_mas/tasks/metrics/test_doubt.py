@@ -50,6 +50,12 @@ SIGNS = ["(", "] >", "} ] >", ">"]
         ("Answer: 300 K", "300", "300000"),
         ("Answer: 4 metres", "4 m", "4 cm"),
         ("Answer: 4", "4 m", "5 m"),
+        ("Answer: It is minus 5 degrees", "-5", "5"),
+        ("答案是负5", "-5", "5"),
+        ("答案：百分之20", "20", "100"),
+        ("Ответ: минус 5", "-5", "5"),
+        ("Răspuns: 1.250 de lei", "1250", "1"),
+        ("Answer: 12\nNo, wait. It is 14.", "14", "12"),
     ],
 )
 def test_numbers(reply, right, wrong):
@@ -100,6 +106,9 @@ def test_a_choice_is_read(reply):
         "Take (A) first, a gas.\nNext there is (B), which conducts heat and so one may well suspect",
         "Looking at (A), it is a gas.\nLooking at (B), it could be a metal.",
         "I cannot answer whether it is (B).",
+        "Anything but B.",
+        "Answer: All except (B)",
+        "Answer: B\nActually no, that is wrong.",
     ],
 )
 def test_no_choice_is_read(graded, reply):
@@ -127,6 +136,16 @@ def test_texts(metric, reply, gold):
 @pytest.mark.parametrize(
     ("reply", "label", "given"),
     [
+        ("This is anything but urgent.", "urgent", False),
+        ("Answer: I don't think it is urgent", "urgent", False),
+        ("Send it, and I will say whether it is urgent.", "urgent", False),
+        ("Answer: urgent\n\nWait, that's wrong.", "urgent", False),
+        ("analysisThe user wants a label. Probably urgent.", "urgent", False),
+        ('{"spam": false}', "spam", False),
+        ("Spam: no", "spam", False),
+        ("Spam: no real sender writes so.", "spam", True),
+        ("Nu este pozitiv.", "pozitiv", False),
+        ("İADE", "iade", True),
         ("Es ist nicht sehr gut.", "gut", False),
         ("Das ist kein Spam.", "spam", False),
         ("Ce n'est pas du tout urgent.", "urgent", False),
@@ -174,7 +193,13 @@ def test_a_label_of_signs_counts_only_as_a_whole_answer():
 
 
 @pytest.mark.parametrize(
-    "reply", ["I cannot solve this for 12.", "So x = 12 and then the", "We get 12 again. " * 9]
+    "reply",
+    [
+        *("I cannot solve this for 12.", "So x = 12 and then the", "We get 12 again. " * 9),
+        *("Answer: more than 12", "The answer is not 12.", "Answer: between 10 and 12", "Antwort: 12 bis 14"),
+        *("Answer: 12+4", "Answer: 12 and a half", "Answer: twelve fifths", "Answer: log 12", "Answer: x/12"),
+        *(r"Answer: $\sqrt{12}$", r"Answer: \frac{\pi}{12}"),
+    ],
 )
 def test_no_number_is_read(reply):
     assert score("number", reply, "12") == 0
@@ -216,3 +241,18 @@ def test_every_phrase_is_in_lower_case():
     for language in LANGUAGES.values():
         assert language["decimal"] in ".,"
         assert all(phrase == phrase.lower().strip() != "" for kind in language.values() for phrase in kind)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    ["bug: yes\ndocs: no", "- [x] bug\n- [ ] docs", '{"bug": 1, "docs": 0}', '{"bug": "ja", "ui": "nein"}'],
+)
+def test_a_checklist_gives_the_tags_that_are_ticked(reply):
+    assert score("tags", reply, ["bug"], labels=["bug", "docs", "ui"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("metric", "reply", "gold"), [("f1", "3.5", "35"), ("f1", "-5", "5"), ("contains", "It is -5 today", "5")]
+)
+def test_a_sign_or_point_is_part_of_a_number_in_a_text(metric, reply, gold):
+    assert score(metric, reply, gold) == 0
