@@ -73,7 +73,15 @@ def _rivals(named: Column, others: Sequence[Column], sample: Sample) -> list[Col
         return [one for one in others if one.kind == "class"]
     if name in ("label", "labels"):
         return [one for one in others if "answer" in usual.words_of(one.name)]
+    if named.kind in ("text", "word"):  # beside their grades, some of these answers are wrong ones
+        return [one for one in others if _is_grade(one) and sample.place(one.name) > sample.place(named.name)]
     return []
+
+
+def _is_grade(column: Column) -> bool:
+    return column.kind in ("class", "number") and not usual.GRADE_WORDS.isdisjoint(
+        usual.words_of(column.name)
+    )
 
 
 def _distinct(columns: Sequence[Column]) -> list[Column]:

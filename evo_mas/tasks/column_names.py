@@ -12,7 +12,7 @@ INPUTS = (
 PASSAGES = ("context", "contexts", "passage", "document", "article", "paragraph", "story")
 OTHER_PARTS = ("title", "subject", "body", "premise", "hypothesis")  # of an input, if they hold text
 OPTIONS = ("options", "choices.text", "question.choices.text", "choices", "endings", "alternatives")
-OPTION_STEMS = ("option", "choice", "alternative", "ending", "answer", "op", "sol")
+OPTION_STEMS = ("option", "choice", "alternative", "ending", "answer", "ans", "op", "sol")
 IMAGES = ("images", "image", "pages", "frames")
 TESTS = ("test_list", "tests", "test")
 HISTORIES = ("history", "chat_history", "conversation_history")
@@ -32,6 +32,14 @@ ANSWER_WORDS = frozenset({"answer", "answers", "label", "labels", "target", "gol
 SET_WORDS = frozenset({"label", "labels", "tags", "topics", "categories", "classes", "intents", "genres"})
 TRUE_WORDS = frozenset({"gold", "expected", "truth", "true", "correct"})
 CLASS_WORDS = frozenset({"label", *TOPICS})
+GRADE_WORDS = frozenset({"correct", "score", "rating", "grade", "verdict", "hallucination", "hallucinated"})
+WRONG_WORDS = frozenset({"incorrect", "wrong", "distractor", "distractors"})
+# Notes on a row, which are no part of its question.
+METADATA_WORDS = frozenset(
+    {"source", "dataset", "subset", "split", "type", "category", "subject", "level", "difficulty", "config"}
+    | {"annotator", "author", "user", "username", "created", "updated", "timestamp", "version", "meta"}
+    | {"metadata"}
+)
 # Text that leads to the answer, which agents must not see.
 WORKING_WORDS = frozenset(
     {"solution", "solutions", "rationale", "explanation", "reasoning", "cot", "equation", "formula"}
@@ -46,6 +54,8 @@ REPLY_WORDS = ANSWER_WORDS | {
     "output",
     "completion",
     "prediction",
+    "predicted",
+    "pred",
 }
 
 _WORD = re.compile(r"[A-Z]?[^\W\d_A-Z]+|[A-Z]+(?![a-z])|\d+")
@@ -63,6 +73,12 @@ def has_word(name: str, words: Set[str]) -> bool:
 
 def is_answer_like(name: str) -> bool:
     return not ANSWER_WORDS.isdisjoint(words_of(name))
+
+
+def is_reply_like(name: str) -> bool:
+    """A `target` is a reply, but a `target_language` is not."""
+    qualifies = words_of(name)[:1] == ("target",) and len(words_of(name)) > 1
+    return has_word(name, REPLY_WORDS - {"target"} if qualifies else REPLY_WORDS)
 
 
 def comes_later(name: str) -> bool:

@@ -1,7 +1,7 @@
 """Which columns agents must see. One too few leaves no way to answer; one too many may give it away."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -30,6 +30,8 @@ def guess_inputs(settings: TaskSettings, known: Columns, sample: Sample) -> Colu
     others = [one for one in free if not any(is_within(one.name, seen.name) for seen in shown)]
     if settings.images is None and not known.images:
         known = replace(known, images=tuple(one.name for one in others if one.kind == "images"))
+    if not (known.options or settings.metric):
+        _check_no_wrong_options(shown, others)
     others = [one for one in others if not _is_working(one, answer)]
     needed = [one for one in others if one.kind == "text" and _is_needed(one, shown, answer, sample)]
     shown = _in_order(shown, needed, sample)
@@ -60,13 +62,25 @@ def _check_one_a_row(shown: Sequence[Column], answer: Column | None, sample: Sam
             )
 
 
+def _check_no_wrong_options(shown: Sequence[Column], others: Sequence[Column]) -> None:
+    """Shown in the file's order, the right option would always have the same letter."""
+    if wrong := [one.name for one in others if usual.has_word(one.name, usual.WRONG_WORDS) and one.filled]:
+        raise undecided(
+            f"wrong options are kept apart from the right one, in {listed(wrong)}. For multiple choice, "
+            "put all options in one column, shuffled.",
+            [({"input": [one.name for one in shown]}, "agents answer without options")],
+        )
+
+
 def _is_working(column: Column, answer: Column | None) -> bool:
-    """A reply is an attempt at the answer, unless the answer is a class, which may be a verdict on it."""
+    """A reply is an attempt at the answer, unless the answer is a class or a score, which may judge it."""
     if usual.has_word(column.name, usual.WORKING_WORDS):
         return True
-    if not usual.has_word(column.name, usual.REPLY_WORDS):
+    if not usual.is_reply_like(column.name):
         return column.sparse and usual.has_word(column.name, {"note", "notes", "comment", "comments"})
-    return answer is None or answer.kind != "class" or column.kind != "text" or column.sparse
+    if answer is None or column.kind != "text" or column.sparse:
+        return True
+    return answer.kind != "class" and (answer.kind != "number" or "answer" in usual.words_of(answer.name))
 
 
 def _named(known: Columns, sample: Sample) -> list[Column]:
@@ -122,13 +136,42 @@ def _is_needed(column: Column, shown: Sequence[Column], answer: Column | None, s
 def _may_be_needed(column: Column, shown: Sequence[Column], answer: Column | None, sample: Sample) -> bool:
     if column.kind == "text":
         return True
+    if answer and column.kind == answer.kind == "date":  # such as the day that "tomorrow" counts from
+        return _stands_between(column, shown, answer, sample)
     if column.kind not in _SHORT or answer is None or _determines(column, answer):
         return False
+    if not (column.sparse or usual.has_word(column.name, usual.METADATA_WORDS)) and (
+        _stands_between(column, shown, answer, sample) or _predicts(column, answer)
+    ):
+        return True
     if column.kind == answer.kind == "number" and sample.place(column.name) < sample.place(answer.name):
         return True  # an operand, perhaps
     # Such as the word whose sense is asked for, or the aspect whose sentiment is.
     points = column.kind == "word" and _occurs(column, shown) > 0.8
     return points or (column.holds_lists and column.kind == "word") or _tells_apart(column, shown, answer)
+
+
+def _stands_between(column: Column, shown: Sequence[Column], answer: Column, sample: Sample) -> bool:
+    """Files tend to list a question's parts, then its answer, then notes."""
+    place = sample.place(column.name)
+    return place < sample.place(answer.name) and any(sample.place(one.name) < place for one in shown)
+
+
+def _predicts(column: Column, answer: Column) -> bool:
+    """Whether the answers of other rows with the same value beat the commonest answer by far."""
+    if not column.kind == answer.kind == "class":
+        return False
+    by_value: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    rows = list(zip(column.texts, answer.texts, strict=True))
+    for value, text in rows:
+        by_value[value][text] += 1
+
+    def is_guessed(row: tuple[str, str]) -> bool:
+        counts = by_value[row[0]]
+        return counts[row[1]] - 1 > max((n for text, n in counts.items() if text != row[1]), default=0)
+
+    commonest = max(Counter(answer.texts).values()) / len(rows)
+    return share(is_guessed, rows) > commonest + max(0.15, 1.5 / len(rows) ** 0.5)
 
 
 def _gives_away(column: Column, shown: Sequence[Column], answer: Column) -> bool:

@@ -339,6 +339,36 @@ RIGHT = {
 
 # The content, and options that must be on offer.
 ASKED = {
+    "a topic before the stance.csv": (
+        each(lambda n: {"text": text(n), "topic": QUEUES[n % 3], "label": n % 2}),
+        "--input text --input topic",
+    ),
+    "a tier that sways the answer.csv": (
+        each(lambda n: {"tier": ["free", "paid"][n % 2], "text": text(n), "label": n % 2 + (n % 9 == 0)}),
+        "--input tier --input text",
+    ),
+    "a language to translate into.csv": (
+        each(lambda n: {"text": text(n), "target_language": ["de", "fr"][n % 2], "target": text(n + 1)}),
+        "--input text --input target_language",
+    ),
+    "the day that a date counts from.csv": (
+        each(
+            lambda n: {"text": text(n), "today": f"2024-03-{n % 9 + 10}", "answer": f"2024-04-{n % 20 + 10}"}
+        ),
+        "--input text --input today",
+    ),
+    "a score for a reply.jsonl": (
+        each(lambda n: {"question": f"Why {n}?", "response": text(n), "label": n / 40}),
+        "--input question --input response",
+    ),
+    "answers beside their grades.jsonl": (
+        each(lambda n: {"question": f"Why {n}?", "answer": text(n), "is_correct": n % 3 > 0}),
+        "--answer answer",
+    ),
+    "wrong options apart.jsonl": (
+        each(lambda n: {"question": f"Which {n}?", "correct_answer": noun(n), "incorrect_answers": words(n)}),
+        "--input question",
+    ),
     "a flag for each emotion.csv": (
         each(
             lambda n: {"text": text(n), "id": code(n), "unclear": n % 9 == 0, "joy": n % 2, "fear": n % 3 % 2}
