@@ -9,7 +9,7 @@ from statistics import fmean
 from typing import TYPE_CHECKING, NoReturn
 
 from evo_mas.audit.measures import interval
-from evo_mas.audit.recommendation import best_buy
+from evo_mas.audit.recommendation import recommend
 from evo_mas.audit.verdicts import Evidence
 from evo_mas.config.audit import AuditSettings
 from evo_mas.errors import BudgetSpent, Paused
@@ -71,7 +71,7 @@ async def audit(
         for team in new
         if team.verdict in WARRANTS_A_CHANGE and (team.id == selected.id or not selected_only)
     ]
-    subject = best_buy(warranted, evidence) if warranted else results[selected.id]
+    subject = recommend(warranted, evidence) if warranted else results[selected.id]
     kept = next((name for name in in_use[1:] if results[name].verdict != "worse"), baseline.id)
     unsettled = [one for one in subject.versus if one.verdict == "no clear gain" and not one.floors]
     needed = [evidence.rows_to_settle(subject.id, one.id) or 0 for one in unsettled]

@@ -8,7 +8,7 @@ from evo_mas.store.audit import FinalistAudit
 MUCH_CHEAPER = 0.5  # of the cost
 
 
-def best_buy(warranted: Sequence[FinalistAudit], evidence: Evidence) -> FinalistAudit:
+def recommend(warranted: Sequence[FinalistAudit], evidence: Evidence) -> FinalistAudit:
     """The highest score among those nearest the floors, unless a much cheaper team may be as good."""
     least = min(team.shortfall for team in warranted)
     teams = [team for team in warranted if team.shortfall == least]

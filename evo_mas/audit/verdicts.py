@@ -8,14 +8,13 @@ from typing import Literal
 
 from evo_mas.audit.measures import floor_checks, gains
 from evo_mas.config.audit import AuditSettings
-from evo_mas.store.audit import Verdict, Versus
+from evo_mas.store.audit import LEAST_MORE_ROWS, Verdict, Versus
 from evo_mas.tasks.metrics.objective import FloorCheck, Objective
 from genomes.trace import Outcome
 from landscape.audit_statistics import Gains, rows_to_show, saving_p_value
 
 LEAST_SAVING = 0.05  # a smaller share of the cost is no reason to change teams
 LEAST_GAIN = 0.02  # nobody is told to label rows in order to show less
-LEAST_MORE_ROWS = 1.2  # times those of this audit; fewer would settle nothing
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from evo_mas.audit.verdicts import LEAST_MORE_ROWS
 from evo_mas.phrases import clipped, count, p_text, per_thousand, points
-from evo_mas.store.audit import WARRANTS_A_CHANGE, AuditRecord, FinalistAudit, Versus
+from evo_mas.store.audit import LEAST_MORE_ROWS, WARRANTS_A_CHANGE, AuditRecord, FinalistAudit, Versus
 from evo_mas.tasks.metrics.objective import TITLES, FloorCheck
 
 

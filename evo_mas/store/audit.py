@@ -9,6 +9,7 @@ from evo_mas.tasks.metrics.objective import FloorCheck
 
 Verdict = Literal["better", "as good and cheaper", "no clear gain", "worse"]
 WARRANTS_A_CHANGE: tuple[Verdict, ...] = ("better", "as good and cheaper")
+LEAST_MORE_ROWS = 1.2  # times those of an audit; fewer would settle nothing
 
 
 class Versus(BaseModel):
