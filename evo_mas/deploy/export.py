@@ -75,7 +75,7 @@ def export(
     except OSError as error:
         raise InputError(f"cannot write the export to {out}: {error.strerror}") from None
     ids = list(dict.fromkeys(map(team_id, teams.values())))
-    notes = [*_notes(run, genomes), *_template_notes(teams)]
+    notes = [*_notes(run, genomes), *template_notes(teams)]
     return Export(Path(out), parts, ids, notes, changed, own_system=not genomes)
 
 
@@ -122,7 +122,7 @@ def _notes(run: Run, files: list[GenomeFile]) -> list[str]:
     return notes
 
 
-def _template_notes(teams: Mapping[str, TeamFile]) -> list[str]:
+def template_notes(teams: Mapping[str, TeamFile]) -> list[str]:
     """A user who brought a template expects one back."""
     start, best = teams[BASELINE], teams[RECOMMENDED]
     if not (
@@ -130,7 +130,13 @@ def _template_notes(teams: Mapping[str, TeamFile]) -> list[str]:
     ):
         return []
     if view := message_view(RECOMMENDED, best):
-        return [f"Paste {' or '.join(view)} in place of your prompt."]
+        notes = [f"Paste {' or '.join(view)} in place of your prompt."]
+        old, new = (file.genome.agents[0].model or next(iter(file.models), "") for file in (start, best))
+        if new != old:
+            notes.append(f"It was measured on {new}, so use that in place of {old}.")
+        if (tools := best.genome.tools) != start.genome.tools:
+            notes.append(f"Offer it only these tools: {', '.join(tools)}." if tools else "Offer it no tools.")
+        return notes
     return [
         "No single template says what the recommended team does, so run it with evo_mas.load or serve. "
         "Teams that can be pasted back are in messages/."

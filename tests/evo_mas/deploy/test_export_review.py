@@ -8,9 +8,12 @@ from dataclasses import replace
 import pytest
 
 import evo_mas
+from evo_mas.deploy.export import template_notes
 from evo_mas.deploy.teams import resolve_teams
 from evo_mas.errors import InputError
+from genomes.file import GenomeFile
 from genomes.genome import Agent, Genome, Lesson
+from genomes.interface import Decoding
 from genomes.template import baseline_agent
 from tests.support.exports import CASCADE, LESSONS, NEAREST, POOL, TAUGHT, save_export
 from tests.support.teams import INTERFACE, save_task
@@ -77,6 +80,19 @@ def test_a_template_goes_back_as_the_text_that_it_was(tmp_path):
     agent = baseline_agent("router", template, (), INTERFACE.fields, verbatim=False)
     save_export(tmp_path, recommended=Genome.build([agent]))
     assert (tmp_path / "messages/recommended.txt").read_text() == f"{template}\n"
+
+
+def test_the_advice_to_paste_a_template_names_another_model_and_fewer_tools():
+    def advice(**genes):
+        teams = {"baseline": agent, "recommended": replace(agent, **genes)}
+        models = {"small": Decoding(), "large": Decoding()}
+        return template_notes({n: GenomeFile(Genome.build([a]), INTERFACE, models) for n, a in teams.items()})
+
+    agent = baseline_agent("router", "Route {{text}}", (), INTERFACE.fields, verbatim=False)
+    agent = replace(agent, tools=("ledger", "weather"))
+    assert len(advice(prompt="Sort {{text}}", model="small")) == 1
+    _, model, tools = advice(model="large", tools=("ledger",))
+    assert "measured on large" in model and tools.endswith("tools: ledger.")
 
 
 def test_the_pool_travels_once_and_is_named_when_it_is_left_behind(tmp_path, endpoint):

@@ -52,6 +52,15 @@ APPLICATIONS = {
     ),
 }
 
+# What follows the model's address in the task file, and the same as arguments of a plain script.
+SETTINGS = {
+    "defaults": ("", {}),
+    "budgeted": (
+        "temperature = 0.5\nmax_tokens = 40\nextra_body = { top_k = 5 }\n[budget]\ntokens = 500_000",
+        {"temperature": 0.5, "max_tokens": 40, "extra_body": {"top_k": 5}},
+    ),
+}
+
 
 def model(body):
     """Given a tool, it calls it twice, one round after the other."""
@@ -63,13 +72,13 @@ def model(body):
     return route(body)
 
 
-def save(folder, url, application):
+def save(folder, url, application, more_settings=""):
     files, settings, _ = APPLICATIONS[application]
     rows = [row | {"turns": EARLIER} for row in ROWS] if "history" in settings else ROWS
     task = (
         f'[task]\ndescription = "Route."\ndata = "rows.jsonl"\nanswer = "label"\nmetric = "label"\n'
         f'prompt = "{next(iter(files))}"\n{settings}\nsplit = {{ train = 8, dev = 8, audit = 8 }}\n'
-        f'[model]\nname = "m"\nbase_url = "{url}"\n[search]\ngenerations = 0\n'
+        f'[model]\nname = "m"\nbase_url = "{url}"\n{more_settings}\n[search]\ngenerations = 0\n'
     )
     folder.mkdir(exist_ok=True)
     more = {"task.toml": task, "tools.py": TOOLS, "rows.jsonl": "\n".join(map(json.dumps, rows))}
@@ -78,11 +87,13 @@ def save(folder, url, application):
     return folder / "task.toml", rows
 
 
-def plain_script(url, messages, **tools):
+def plain_script(url, messages, **options):
     with openai.OpenAI(base_url=url, api_key="unused") as client:
         while True:
             # Raw, since the SDK's own objects put a message's keys in another order.
-            response = client.chat.completions.with_raw_response.create(model="m", messages=messages, **tools)
+            response = client.chat.completions.with_raw_response.create(
+                model="m", messages=messages, **options
+            )
             reply = json.loads(response.text)["choices"][0]["message"]
             if "tool_calls" not in reply:
                 return
@@ -91,8 +102,9 @@ def plain_script(url, messages, **tools):
             messages = [*messages, reply, {"role": "tool", "tool_call_id": call["id"], "content": result}]
 
 
+@pytest.mark.parametrize("settings", SETTINGS)
 @pytest.mark.parametrize("application", APPLICATIONS)
-def test_the_baseline_sends_what_a_plain_script_sends_wherever_it_runs(application, tmp_path):
+def test_the_baseline_sends_the_bytes_of_a_plain_script_wherever_it_runs(application, settings, tmp_path):
     async def through_server():
         content = row["text"] if len(team.file.interface.fields) == 1 else json.dumps(row)
         async with (
@@ -103,17 +115,18 @@ def test_the_baseline_sends_what_a_plain_script_sends_wherever_it_runs(applicati
             await client.chat.completions.create(model="baseline", messages=messages)
 
     def taken():
-        bodies = [json.dumps(body) for body in endpoint.bodies]
+        bodies = [request.raw for request in endpoint.requests]
         endpoint.requests.clear()
         return bodies
 
     with Endpoint(model) as endpoint:
-        task, rows = save(tmp_path, endpoint.url, application)
+        in_task, options = SETTINGS[settings]
+        task, rows = save(tmp_path, endpoint.url, application, in_task)
         run = evo_mas.run(task, tmp_path / "run", report=False)
         searched, path = taken(), evo_mas.export(run, tmp_path / "export").folder / "baseline.json"
         tools = {"tools": [{"type": "function", "function": SPEC}]} if application == "tools" else {}
         for row in rows:
-            plain_script(endpoint.url, APPLICATIONS[application][2](row), **tools)
+            plain_script(endpoint.url, APPLICATIONS[application][2](row), **tools, **options)
             if set(expected := taken()) <= set(searched):
                 break
         else:
