@@ -36,23 +36,22 @@ class TrainRecord:
         self.dated: set[str] = set()  # last run before the latest lessons
         self.stale: set[str] = set()  # those of them that a lesson has probably mended
         self.shown: Counter[str] = Counter()
-        self.model = RowModel()
+        self.accuracy, self.model = 0.5, RowModel()
         self._answers: defaultdict[str, list[str | None]] = defaultdict(list)  # None: right, or unreadable
         # Where answers repeat, as labels do, a shared answer is the best sign of a shared cause.
         self.by_answer = by_answer
-
-    @property
-    def accuracy(self) -> float:
-        return fmean(map(fmean, self.scores.values())) if self.scores else 0.5
 
     def observe(self, outcomes: Iterable[Outcome]) -> None:
         """Take in outcomes of the team that learns."""
         for outcome in outcomes:
             self.scores[outcome.row] = (*self.scores.get(outcome.row, ()), outcome.score.value)
             self.latest[outcome.row] = outcome
+            if outcome.row in self.dated and None not in self._answers[outcome.row]:
+                self._answers[outcome.row].clear()  # those were the mistakes of a team that knew less
             self.stale.discard(outcome.row)
             self.dated.discard(outcome.row)
             self._answers[outcome.row].append(None if outcome.score.value >= 1 else outcome.score.answer)
+        self._average()
         self.model = replace(RowModel.fit(self.scores.values()), log_odds=self.model.log_odds)
 
     def revise(self, tested: Sequence[Evidence], touched: Iterable[str]) -> None:
@@ -63,6 +62,7 @@ class TrainRecord:
             changed |= {row: scores[row] for row in scores if row in moved and evidence.kept}
             self.scores = joined(self.scores, {row: scores[row] for row in scores if row not in moved})
         self.scores |= changed
+        self._average()
         self.dated.update(self.latest if changed else ())
         self.stale.update(touched)
         for row in changed:
@@ -134,11 +134,15 @@ class TrainRecord:
         return {
             row: answers[0]
             for row, answers in self._answers.items()
-            if len(answers) >= SAME_MISTAKES
-            and len(set(answers)) == 1
+            if len(set(answers)) == 1
             and answers[0] is not None
-            and self.shown[row] + 2 * self._neighbours_say(row, answers[0]) >= 3
+            and len(answers) + self.shown[row] > SAME_MISTAKES
+            and self.shown[row]
+            and (min(len(answers), self.shown[row]) >= SAME_MISTAKES or self._neighbours_say(row, answers[0]))
         }
+
+    def _average(self) -> None:
+        self.accuracy = fmean([*map(fmean, self.scores.values())] or [0.5])
 
     def _neighbours_say(self, row: str, answer: str) -> bool:
         nearest = self.rows.nearest(self.rows.by_row[row].input, 3)

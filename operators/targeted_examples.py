@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -59,8 +60,9 @@ def typical(
     return chosen
 
 
-def _words(example: WorkedExample) -> set[tuple[str, str]]:
-    return {(example.output, word) for word in re.findall(r"\w+", example.input.casefold())}
+@lru_cache(maxsize=SAMPLED)
+def _words(example: WorkedExample) -> frozenset[tuple[str, str]]:
+    return frozenset((example.output, word) for word in re.findall(r"\w+", example.input.casefold()))
 
 
 def mixed_in(have: Examples, new: Examples, rng: np.random.Generator) -> Examples:

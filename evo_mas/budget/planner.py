@@ -47,9 +47,9 @@ class Planner:
         self.cut_short = False  # time or the hard cap has acted, so what follows could not be replayed
         self._gateway, self._model, self._purpose = gateway, model, purpose
 
-    def new_meter(self, go: asyncio.Event | None = None) -> Meter:
+    def new_meter(self, slots: asyncio.Semaphore | None = None) -> Meter:
         """For work that runs beside other work. It counts once the ledger settles it."""
-        return Meter(self._call, go)
+        return Meter(self._call, slots)
 
     @property
     def allowance(self) -> Usage:

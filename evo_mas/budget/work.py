@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Collection
+from contextlib import nullcontext
 from math import fsum
 
 from evo_mas.models.call import Caller, Reply, Request
@@ -15,26 +16,14 @@ class Meter:
     keeps the work, and every decision made from it, independent of timing.
     """
 
-    def __init__(self, call: Caller, go: asyncio.Event | None = None) -> None:
-        self._call = call
-        self._go = go
+    def __init__(self, call: Caller, slots: asyncio.Semaphore | None = None) -> None:
+        """Meters that share `slots` have only so many calls under way together."""
+        self._call, self._slots = call, slots or nullcontext()
         self.used: dict[bytes, tuple[int, float]] = {}
-        self.rounds = 0  # of calls that wait for one another: the job's own clock
-        self.moved = asyncio.Event()
-
-    @property
-    def held(self) -> bool:
-        return self._go is not None and not self._go.is_set()
-
-    def advance(self, rounds: int) -> None:
-        """Before those rounds are run."""
-        self.rounds += rounds
-        self.moved.set()
 
     async def __call__(self, request: Request) -> Reply:
-        if self._go:
-            await self._go.wait()
-        reply = await self._call(request)
+        async with self._slots:
+            reply = await self._call(request)
         billed = reply.failure != "overflow"
         self.used[reply.key] = (billed * (reply.prompt_tokens + reply.completion_tokens), billed * reply.usd)
         return reply

@@ -9,7 +9,7 @@ from evo_mas.evaluation.evaluated import Evaluated, Kind
 from evo_mas.evaluation.evaluator import Evaluator
 from evo_mas.tasks.rows import Row
 from evo_mas.usage import Usage
-from genomes.genome import Candidate, Genome
+from genomes.genome import Candidate
 from genomes.trace import Outcome, Score, Trace
 
 ALL_REJECTED = "the service rejected every dev row; check the model's settings and the data"
@@ -39,7 +39,6 @@ class DevScorer:
             sample = team.id
         purpose = "rescoring" if sample == "rescore" else "search"
         meter = call or self._meter
-        meter.advance(team.depth if isinstance(team, Genome) else 1)
         return await self._evaluator.evaluate(team, rows, sample=sample, purpose=purpose, call=meter)
 
     async def measure(

@@ -11,7 +11,6 @@ from pydantic import BaseModel
 
 from evo_mas.budget.billing import Billing
 from evo_mas.budget.planner import Planner
-from evo_mas.budget.work import Meter
 from evo_mas.errors import InputError, Paused
 from evo_mas.evaluation.evaluated import Evaluated
 from evo_mas.models.gateway import DIVERGED, Gateway
@@ -74,18 +73,12 @@ class Journal:
         self._billing, self._told_of_optimizer = billing, False
         self._unwritten: list[BaseModel] = []
         self._shown: set[str] = set()
-        proposals = store.read(ProposalRecord)[stage.first_proposal :]
-        self.recorded_jobs = [proposal.job for proposal in proposals if proposal.job is not None]
         self._check_progress()
 
     @property
     def plan(self) -> Plan:
         assert self.stage.plan, "a stage is planned before it searches"
         return self.stage.plan
-
-    def meter(self, job: int) -> Meter:
-        """For a job that runs beside others. One that the record does not cover waits for the replay."""
-        return self._planner.new_meter(None if job in self.recorded_jobs else self.caught_up)
 
     def team(self, team: Evaluated[Candidate], dev_rows: int) -> None:
         record = team.record(dev_rows)

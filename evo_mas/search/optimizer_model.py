@@ -54,7 +54,6 @@ class OptimizerModel:
             messages: Sequence[Message], *, temperature: float | None = None, tag: str = ""
         ) -> str | None:
             sample = "/".join(map(str, (*self._stream, label, tag)))
-            meter.advance(1)
             self._under_way += 1
             try:
                 reply = await meter(Request(OPTIMIZER, messages, sample, "optimizer", temperature))

@@ -15,10 +15,11 @@ from operators.space import shuffled
 
 # The chance that a lesson works. A kept one goes only under the first, since keeping it costs little.
 HOPELESS, LIKELY, SURE = 0.3, 0.6, 0.85
-HARM = 0.5  # rows
+HARM = 2  # rows
 STEPS = 3
 FIRST_ROWS = 3
 NEAREST, OTHERS = 2, 1  # new rows a step; the others are there to catch harm
+ASTRAY = 2  # further others for each one that broke
 REPEATED = 2
 REVIEWED = 3
 
@@ -57,12 +58,15 @@ class LessonTester:
             if sure or not fixed or belief < HOPELESS or (step > 1 and len(fixed) + len(new) < 2):
                 break
             evidence = replace(evidence, scope=dict.fromkeys(new, NEAR) | dict(evidence.scope))
-            others = [row for row in record.scores if row not in evidence.with_it and row not in new]
+            passing = (row for row, scores in record.scores.items() if fmean(scores) >= record.accuracy)
+            others = [row for row in passing if row not in evidence.with_it and row not in new]
+            # A row broken far from the lesson stands for many, so more like it are tried.
+            astray = sum(row not in evidence.scope for row in broken)
             again = [*broken[:REPEATED], *fixed[: REPEATED * (belief <= SURE)]] if self.noisy else []
             # A lesson learnt since may have mended the row, and a lone pass may have been luck.
             controls = [row for row in fixed[:REPEATED] if row in record.dated and step == 1]
             controls += [row for row in broken[:REPEATED] if self.noisy and len(evidence.without[row]) < step]
-            rows = [*again, *new, *shuffled(others, rng)[: OTHERS * (step == 1)]]
+            rows = [*again, *new, *shuffled(others, rng)[: OTHERS * (step == 1) + ASTRAY * min(astray, 3)]]
             evidence = await self._add(evidence, partners, rows, controls, step)
         # A row that it may have fixed by luck would mislead the choice of lessons near a question.
         gains = evidence.gains
@@ -82,7 +86,7 @@ class LessonTester:
         with_it, without = await gather(self._control(rows, 0), self.run(rest, rows, self._sample(0)))
         evidence = evidence.extended(_scores(with_it), _scores(without))
         # A lesson from other data has no rows here to prove itself on, so only harm counts against it.
-        kept = evidence.helps(HOPELESS) or (not behind and evidence.gain >= -HARM)
+        kept = evidence.helps(HOPELESS) or (not behind and len(evidence.broken) - len(evidence.fixed) < HARM)
         return replace(evidence, reviews=evidence.reviews + 1, kept=kept)
 
     async def does_as_well(self, evidence: Evidence, wording: Lesson) -> bool:

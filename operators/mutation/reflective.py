@@ -20,6 +20,7 @@ LESSON_RUNS, REVIEW_RUNS, REWORD_RUNS = 7, 8, 3  # what each takes, on average
 PROBE_SHARE = 0.45  # of a round, at most, goes to finding failures
 MOST_REVIEWS, SETTLED = 3, 0.95
 MOST_TESTS = 2
+FIRST_ASKS = 3
 PARTNERS = 2
 TOUCHED = 12
 WORDY, SHORTER = 40, 0.8  # characters, and the share of them that a rewording has to get under
@@ -90,7 +91,8 @@ class LearningRound:
         """Failures that a lesson has probably mended, rows that are new, and then second looks."""
         record = self._record
         failures = record.failures()
-        rows = [*(row for row in failures if row in record.stale), *record.unseen()]
+        outdated = record.stale | {row for row in record.dated if record.shown[row] > 1}
+        rows = [*(row for row in failures if row in outdated), *record.unseen()]
         if self._context.space.noisy and len(failures) < most:
             rows += [row for row, scores in record.scores.items() if len(scores) == 1 and row not in rows]
         return rows[: max(GROUP, most)]
@@ -109,19 +111,23 @@ class LearningRound:
         return chosen[: max(0, count)]
 
     async def _learn(self, groups: list[list[str]]) -> None:
-        cases = ([self._record.latest[row] for row in rows] for rows in groups)
-        asking = (
-            self._writer.from_failures(self._prompt, self._proven, shown, shown[0].row) for shown in cases
-        )
+        # An optimizer model that has yet to write a lesson is not sent the whole round at once.
+        first = FIRST_ASKS if not any(e.with_it for e in self._pool.evidence.values()) else len(groups)
+        written = await asyncio.gather(*map(self._write, groups[:first]))
+        written += await asyncio.gather(*map(self._write, groups[first:] if any(written) else ()))
         seen: set[str] = set()
         tests = []
-        for rows, texts in zip(groups, await asyncio.gather(*asking), strict=True):
+        for rows, texts in zip(groups, written, strict=False):
             if not texts:
                 self._reject("", "the optimizer's reply held no new lesson")
             new = [Lesson(text, tuple(rows)) for text in texts if identity(text) not in seen]
             seen.update(map(identity, texts))
             tests.append(self._test([lesson for lesson in new if self._admissible(lesson)]))
         await _all_of(*tests)
+
+    async def _write(self, rows: list[str]) -> list[str]:
+        failures = [self._record.latest[row] for row in rows]
+        return await self._writer.from_failures(self._prompt, self._proven, failures, rows[0])
 
     async def _test(self, lessons: list[Lesson]) -> None:
         looks = await asyncio.gather(

@@ -63,7 +63,8 @@ async def condition(context: OperatorContext) -> list[Proposal]:
         return []
     reads = last.condition.reads if last.condition else True
     conditions = [Condition(below, reads) for below in thresholds(sources)]
-    conditions += [replace(last.condition, reads=not reads)] if last.condition else []
+    if last.condition and REVIEW not in last.prompt:  # a reviewer has to see the answer
+        conditions.append(replace(last.condition, reads=not reads))
     agents = (replace(last, condition=one) for one in conditions)
     return [Proposal(parent.with_agent(parent.decision, agent), (parent,)) for agent in agents]
 

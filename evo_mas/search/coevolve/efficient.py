@@ -24,7 +24,7 @@ from operators.mutation.reflective import REFLECT
 from operators.registry import Operator, built_in
 
 GENERATION_RUNS = 450  # of the baseline on a row: enough for a round of lessons, and to fill an endpoint
-FEWEST_GENERATIONS, MOST_GENERATIONS = 4, 20
+FEWEST_GENERATIONS, MOST_GENERATIONS = 4, 14
 WIDEST = 12  # passes of the baseline over dev; a larger budget buys more generations, not wider ones
 RACING = (0.25, 0.75)  # the share of a generation that takes known teams further, at the start and the end
 COMPLETING = 0.2  # the share of the budget that may wait for the leaders' last rows

@@ -32,6 +32,7 @@ class Forecast:
         self._example = fmean([_tokens(one.input) + _tokens(one.output) for one in examples] or [0.0])
         self._tools = {tool.name: _tokens(str(asdict(tool))) for tool in task.interface.tools}
         self._replies: dict[Style, float] = {}
+        self._known: dict[tuple[str, float], Usage] = {}
 
     def learn(self, members: Iterable[Evaluated[Genome]]) -> None:
         """How long replies of each style are, from the traces that teams keep."""
@@ -43,6 +44,7 @@ class Forecast:
                 steps = (outcome.trace.step(team.names[node]) for outcome in member.mistakes)
                 written[_style(team, node)] += [step.completion_tokens for step in steps if step]
         self._replies = {style: fmean(tokens) for style, tokens in written.items() if tokens}
+        self._known.clear()
 
     def __call__(self, team: Genome, like: Evaluated[Genome], asked: float) -> Usage:
         """As deployed. `like` is a measured relative, which corrects the count by characters."""
@@ -52,6 +54,8 @@ class Forecast:
         return Usage(own.calls, own.tokens * scale, own.usd * scale)
 
     def _by_length(self, team: Genome, asked: float) -> Usage:
+        if total := self._known.get((team.id, asked)):
+            return total
         total = Usage()
         for node in team.callers:
             agent, written = team.agents[node], self._reply(team, node)
@@ -66,6 +70,7 @@ class Forecast:
                 read += sum(self._reply(team, source) for source in team.predecessors[node])
             turns = (2 if agent.tools else 1) * (asked if agent.condition or node in team.spare_voters else 1)
             total += Usage(1, read + written, self._models[agent.model].usd(read, written)) * turns
+        self._known[team.id, asked] = total
         return total
 
     def _reply(self, team: Genome, node: int) -> float:

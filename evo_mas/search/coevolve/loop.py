@@ -6,6 +6,7 @@ from typing import Protocol, cast
 from evo_mas.budget.planner import Planner
 from evo_mas.evaluation.dev import DevScorer
 from evo_mas.evaluation.evaluated import Evaluated
+from evo_mas.evaluation.evaluator import ROWS_AT_ONCE
 from evo_mas.search.coevolve.efficient import EfficientStrategy
 from evo_mas.search.coevolve.paper import PaperStrategy
 from evo_mas.search.coevolve.population import Member, Population
@@ -53,7 +54,12 @@ async def coevolve(
     variation = Variation(context, planner, reserve, scorer, model, population)
     kind = PaperStrategy if context.settings.protocol == "paper" else EfficientStrategy
     strategy: Strategy = kind(context, planner, journal, population, variation, controller)
-    runner, termination = TrialRunner(planner, scorer, journal, population), Termination(planner, journal)
+    # A local model serves the requests that share a prefix together, so it gets them all at once.
+    slots = sum(model.concurrency * (ROWS_AT_ONCE if model.local else 1) for model in context.config.model)
+    runner, termination = (
+        TrialRunner(planner, scorer, journal, population, slots),
+        Termination(planner, journal),
+    )
     control: Control | None = None
     while not (control and termination.reached()):
         trials = await strategy.plan(control, termination.done)

@@ -1,5 +1,6 @@
 """A generation's trials: each makes a child, or takes a known team, and scores it on dev rows."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -30,12 +31,18 @@ class Trial:
 
 
 class TrialRunner:
-    def __init__(self, planner: Planner, scorer: DevScorer, journal: Journal, population: Population) -> None:
+    def __init__(
+        self, planner: Planner, scorer: DevScorer, journal: Journal, population: Population, slots: int
+    ) -> None:
+        self._slots = slots
         self._planner, self._scorer, self._journal, self._population = planner, scorer, journal, population
 
     async def run(self, trials: Sequence[Trial]) -> None:
         """All at once. They are booked in order, so that nothing depends on which reply came first."""
-        meters = [self._planner.new_meter() for _ in trials]
+        # A trial that proposes makes its calls in many short steps. The others keep the queue short,
+        # so that those steps run beside them, and not after them on an idle endpoint.
+        slots = asyncio.Semaphore(self._slots)
+        meters = [self._planner.new_meter(None if trial.propose else slots) for trial in trials]
         await gather(*(self._run(trial, meter) for trial, meter in zip(trials, meters, strict=True)))
         for trial, meter in zip(trials, meters, strict=True):
             trial.used = self._planner.ledger.settle(meter)
