@@ -27,6 +27,7 @@ FAULTS = Faults(rate_limit=0.1, server_error=0.1, broken_body=0.1)
 KILLS = 4
 SLOTS = 32
 LATENCY = 0.3  # seconds, under a time limit
+ROUNDS = 100  # of replies in turn that the limit allows, as in a minute at 0.6 seconds
 USUAL_CALL = 400  # tokens
 LARGE_GAIN = 0.15
 
@@ -45,8 +46,8 @@ def clean_run(world: World, seed: int, tokens: int, folder: Path) -> Run:
 def troubled_run(trouble: str, world: World, seed: int, tokens: int, folder: Path) -> tuple[Run, int]:
     """With the tokens that the service served."""
     simulator, budget = Simulator(world, seed), dict[str, float](tokens=tokens)
-    if trouble == "clock":  # enough for the budget only if every slot were always busy
-        budget["minutes"] = tokens / USUAL_CALL * LATENCY / SLOTS / 60
+    if trouble == "clock":
+        budget["minutes"] = ROUNDS * LATENCY / 60
     latency = {"clock": LATENCY, "kills": 0.02}.get(trouble, 0.0)
     with Server(simulator, latency=latency, faults=FAULTS if trouble == "faults" else None) as server:
         write_task(world, folder, url=server.url, **tables(seed, **budget))

@@ -35,11 +35,13 @@ def find_headroom(
     threshold: float = 0.02,
     alpha: float = 0.05,
     screened: Sequence[ArrayLike] = (),
+    favourite: int | None = None,
 ) -> Headroom:
     """A candidate passes when its gain is significant, and reaches `threshold` once luck is taken off.
 
     If the candidates were picked from a larger field on the first rows, `screened` has the whole field's
     scores on those rows. Dropping candidates cannot cause a false pass, as long as they are counted.
+    A `favourite`, named before any score was seen, gets half of `alpha`, and the others share the rest.
     """
     samples = [differences(scores, baseline, groups) for scores in candidates]
     luck = _winners_luck(samples, rng)
@@ -49,15 +51,18 @@ def find_headroom(
         field = [differences(scores, early, groups and groups[:rows]) for scores in screened]
         luck = max(luck, _winners_luck(field, rng) * rows / samples[0].rows)
     tried = max(len(samples), len(screened))
+    others = tried if favourite is None else 2 * (tried - 1)
     gains = [
         Gain(
             observed=sample.mean,
             corrected=sample.mean - luck,
-            p_value=min(1.0, tried * sample.p_above(0.0, floor=-1.0)),
+            p_value=min(
+                1.0, (min(2, tried) if place == favourite else others) * sample.p_above(0.0, floor=-1.0)
+            ),
             # The truly best candidate is fixed, so the greatest of these needs no correction.
             at_most=-(-sample).lower_limit(alpha, floor=-1.0),
         )
-        for sample in samples
+        for place, sample in enumerate(samples)
     ]
     passing = [
         place for place, gain in enumerate(gains) if gain.p_value < alpha and gain.corrected >= threshold

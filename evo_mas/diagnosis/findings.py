@@ -30,6 +30,7 @@ def headroom(design: Design, scored: Measurements, threshold: float) -> Headroom
         threshold,
         ALPHA,
         screened=[field.scores(variant.team) for variant in design.variants],
+        favourite=next((place for place, one in enumerate(finalists) if one.change == "lessons"), None),
     )
     variants = [
         _variant(variant, design.baseline, final if variant in finalists else field)

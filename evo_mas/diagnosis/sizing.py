@@ -15,7 +15,7 @@ from evo_mas.usage import Usage
 from genomes.genome import Genome
 
 SHARES = (0.15, 0.3, 0.5)  # of [budget]; a larger one only if the smaller cannot buy an answer
-WIDE_SHARE = 0.6  # goes to rows that every team meets; the rest takes the best candidates further
+WIDE_SHARE = 0.5  # goes to rows that every team meets; the rest takes the best candidates further
 USEFUL_ROWS = 16
 FEWEST_ROWS = 8
 SMALLEST = Shape(candidates=3, grid=2)

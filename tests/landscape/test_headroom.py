@@ -34,3 +34,4 @@ def test_candidates_that_were_screened_out_still_count():
     assert find_headroom([winner], baseline, rng).worthwhile
     field = [winner[:20], *np.zeros((11, 20))]
     assert not find_headroom([winner], baseline, rng, screened=field).worthwhile
+    assert find_headroom([winner], baseline, rng, screened=field, favourite=0).worthwhile
