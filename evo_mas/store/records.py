@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from evo_mas.usage import Usage
 from genomes.genome import Genome, PromptSet
@@ -143,6 +143,8 @@ class RunRecord(BaseModel):
 
 class Plan(BaseModel):
     """The sizes that a budget buys."""
+
+    model_config = ConfigDict(extra="allow")  # format 1 has further sizes, and opens whole
 
     dev_rows: int  # a team is complete on this many
     block: int  # the first block of a race; each later one doubles the rows

@@ -134,7 +134,7 @@ def test_it_never_shows_a_model_an_audit_row_or_the_optimizer_a_dev_row(diagnose
     assert "<case>" in reflected and not any(row.question.text() in reflected for row in task.dev)
 
 
-@pytest.mark.parametrize("calls", [124, 300, 700])
+@pytest.mark.parametrize("calls", [148, 300, 700])
 def test_it_keeps_to_its_budget(diagnose, calls):
     found = diagnose(service := Parcels(), diagnose={"budget": {"calls": calls}})
     assert calls / 2 < len(service.requests) == found.spent.calls <= calls
@@ -189,13 +189,13 @@ def test_an_outage_pauses_it_and_it_goes_on_to_the_same_result(diagnose):
         answered.append(body)
         return metered(body, respond(body))
 
-    small = {"rows": 12}
-    unbroken = diagnose(Parcels(), out="whole", diagnose=small)
+    small = {"diagnose": {"rows": 12}, "search": {"without": ["constrained_answers"]}}
+    unbroken = diagnose(Parcels(), out="whole", **small)
     with Endpoint(script) as endpoint:
         with pytest.raises(Paused):
-            diagnose(None, model={"base_url": endpoint.url}, diagnose=small)
+            diagnose(None, model={"base_url": endpoint.url}, **small)
         credit[0] = 10_000
-        resumed = diagnose(None, model={"base_url": endpoint.url}, diagnose=small)
+        resumed = diagnose(None, model={"base_url": endpoint.url}, **small)
     assert resumed.headroom == unbroken.headroom
     assert 0 <= len(answered) - unbroken.cost.calls <= 1  # a probe of the service
 
