@@ -4,8 +4,7 @@ import gzip
 import logging
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from functools import partial
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from evo_mas import limits
@@ -57,13 +56,8 @@ def read_text(
     among: Sequence[str] = _ENCODINGS,
 ) -> str:
     """With line ends as `\\n`. Without an `encoding`, it is detected `among` those given."""
-    import chardet
-
     content = read_bytes(path, limit)
-    # The detector weighs only the start of what it is given, and ASCII tells it nothing.
-    telling = content[max(0, len(content) - len(content.lstrip(_ASCII)) - 100) :]
-    detect = partial(chardet.detect, max_bytes=limit, include_encodings=among, compat_names=False)
-    used = encoding or detect(telling)["encoding"] or "utf-8"  # it finds none beside control characters
+    used = encoding or _detected(content, among)
     try:
         text = content.decode(used).removeprefix("\ufeff")
     except UnicodeError:
@@ -73,3 +67,17 @@ def read_text(
     if not (encoding or used.startswith(("utf", "ascii"))):
         log.warning("%s is not UTF-8 and was read as %s. If that garbles it, set `encoding`.", path, used)
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _detected(content: bytes, among: Sequence[str]) -> str:
+    with suppress(UnicodeError):
+        if "\0" not in content.decode():  # UTF-16 can pass for UTF-8, but for its zeros
+            return "utf-8"
+    try:
+        import chardet
+    except ImportError:  # an exported team's requirements leave it out
+        return "utf-8"
+    # The detector weighs only the start of what it is given, and ASCII tells it nothing.
+    telling = content[max(0, len(content) - len(content.lstrip(_ASCII)) - 100) :]
+    found = chardet.detect(telling, max_bytes=len(content), include_encodings=among, compat_names=False)
+    return found["encoding"] or "utf-8"  # it finds none beside control characters
