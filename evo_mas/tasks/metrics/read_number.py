@@ -27,7 +27,7 @@ _LIST_JOINT = re.compile(rf"{_OR}|, ?")
 # 2^10, 2:30 and 2.50.00 do not say 2 or 2.5.
 _UNEVALUATED = re.compile(
     r"\^[{(]?-?\d|(?:[:.]|[eE][-+]?)?\d| ?(?:\\sqrt|\\pi\b|\u221a|\u03c0)| [-+*x\u00d7] \d|[+*\u00d7]\d"
-    rf"|\\overline| {any_of('fractions')}(?! ?\w)"
+    rf"|\\overline| {any_of('fractions')}(?![ -]?\w)| {any_of('minus')} \d"
 )
 # Nor do "more than 2", "log 2" and "x/2".
 _QUALIFIED = re.compile(

@@ -51,6 +51,7 @@ SIGNS = ["(", "] >", "} ] >", ">"]
         ("Answer: 4 metres", "4 m", "4 cm"),
         ("Answer: 4", "4 m", "5 m"),
         ("Answer: It is minus 5 degrees", "-5", "5"),
+        ("Answer: 3 half-days", "3", "1.5"),
         ("答案是负5", "-5", "5"),
         ("答案：百分之20", "20", "100"),
         ("Ответ: минус 5", "-5", "5"),
@@ -198,7 +199,7 @@ def test_a_label_of_signs_counts_only_as_a_whole_answer():
         *("I cannot solve this for 12.", "So x = 12 and then the", "We get 12 again. " * 9),
         *("Answer: more than 12", "The answer is not 12.", "Answer: between 10 and 12", "Antwort: 12 bis 14"),
         *("Answer: 12+4", "Answer: 12 and a half", "Answer: twelve fifths", "Answer: log 12", "Answer: x/12"),
-        *(r"Answer: $\sqrt{12}$", r"Answer: \frac{\pi}{12}"),
+        *("Answer: 12 minus 4", r"Answer: $\sqrt{12}$", r"Answer: \frac{\pi}{12}"),
     ],
 )
 def test_no_number_is_read(reply):
