@@ -33,14 +33,18 @@ class Conversations:
         self.shared: tuple[Turn, ...] = ()
         self.has_images = False
         openings: list[tuple[Turn, ...]] = []
+        bare = 0
         for record in records if columns.chat or columns.history else ():
             with suppress(InputError):  # reported with its row later
                 chat = self._chat(record)
                 self.has_images |= bool(chat.images)
-                if len(openings) < 2 and (opening := instructions_of(chat.history)) not in ((), *openings):
+                bare += not (opening := instructions_of(chat.history))
+                if len(openings) < 2 and opening not in ((), *openings):
                     openings.append(opening)
-        self.row_instructions = len(openings) > 1
-        if len(openings) == 1:
+        # A few rows' system message must not become every row's prompt.
+        is_rare = columns.chat and 2 * bare > len(records)
+        self.row_instructions = len(openings) > (0 if is_rare else 1)
+        if openings and not self.row_instructions:
             self.shared = tuple(turn | {"content": content_text(turn["content"])} for turn in openings[0])
         elif openings:
             log.warning(

@@ -206,3 +206,14 @@ def test_the_baseline_sends_a_chat_files_own_requests(tmp_path):
         evo_mas.run(config, tmp_path / "run")
     dev = load_task(config.task, config.folder).dev
     assert all(row.record["request"]["messages"] in sent for row in dev)
+
+
+def test_a_system_message_that_few_rows_have_stays_with_them():
+    def row(number):
+        system = [{"role": "system", "content": "Answer in French."}] * (number < 2)
+        turns = [{"role": "user", "content": f"Why {number}?"}, {"role": "assistant", "content": str(number)}]
+        return {"messages": system + turns}
+
+    task = load_task(TaskSettings(data=[row(number) for number in range(20)]), Path())
+    assert task.prompt is None
+    assert sum(bool(row.question.history) for row in (*task.train, *task.dev, *task.audit)) == 2
