@@ -2,7 +2,8 @@ from dataclasses import astuple, replace
 
 import pytest
 
-from landscape.control import Controller, Pressure, Rates, adapted_rates, control_index, diagnose
+from landscape.bandit import Payoff
+from landscape.control import PROBE_TEAMS, Controller, Pressure, Rates, adapted_rates, control_index, diagnose
 from landscape.front import Bounds
 from landscape.points import Point
 from landscape.ruggedness import Terrain
@@ -11,12 +12,13 @@ from tests.support.spaces import chain
 VARIED = [chain("a"), chain(*"bcd"), chain(*"efghi")]
 
 
-def history(accuracies, teams=VARIED, costs=None, **options):
-    controller = Controller(Bounds.around(100), **options)
-    return [
-        controller.update(teams, [Point(best - 0.1 + n / 20, cost * (n + 1), 1 + 4 * n) for n in range(3)])
-        for best, cost in zip(accuracies, costs or [100] * len(accuracies), strict=True)
-    ]
+def history(accuracies, teams=VARIED, costs=None, generations=20, fdc=None, **options):
+    controller, controls = Controller(Bounds.around(100), **options), []
+    controller.fdc = fdc
+    for generation, (best, cost) in enumerate(zip(accuracies, costs or [100] * len(accuracies), strict=True)):
+        points = [Point(best - 0.1 + n / 20, cost * (n + 1), 1 + 4 * n) for n in range(3)]
+        controls.append(controller.update(teams, points, generation / generations))
+    return controls
 
 
 def test_the_weights_slide_from_diversity_to_progress():
@@ -87,3 +89,21 @@ def test_without_adaptation_it_measures_but_does_not_act():
     last = history([0.7] * 5, generations=4, fdc=-1.0, adaptive=False)[-1]
     assert last.index == pytest.approx(0.75) and last.rates == Rates() and last.failure_mode is None
     assert {"index", "crossover_rate", "neutrality", "cost_pressure"} <= last.as_dict().keys()
+
+
+def test_fdc_waits_for_enough_teams_and_is_measured_once():
+    teams = [chain(*"abcdefghijklmnopqrstuvwxyz"[: n + 1]) for n in range(PROBE_TEAMS)]
+    points = [Point(0.3 + n / 50, 100, 1) for n in range(PROBE_TEAMS)]
+    controller = Controller(Bounds.around(100))
+    controller.probe(teams[1:], points[1:])
+    assert controller.fdc is None
+    controller.probe(teams, points)
+    first = controller.fdc
+    controller.probe(teams, points[::2] + points[1::2])
+    assert abs(first) > 0.5 and controller.fdc == first
+
+
+def test_only_an_adaptive_controller_moves_the_mix_toward_what_paid():
+    rates, payoffs = {"a": 1, "b": 1}, [Payoff("a", 1, 0.1, 1), Payoff("b", 1, 0, 1)]
+    assert Controller(Bounds.around(100)).mix(rates, payoffs)["a"] > 0.6
+    assert Controller(Bounds.around(100), adaptive=False).mix(rates, payoffs) == {"a": 0.5, "b": 0.5}

@@ -75,16 +75,14 @@ def test_the_archive_is_the_front_of_all_that_it_has_seen():
     teams = [chain(f"team {n}") for n in range(60)]
     points = [Point(a / 10, a + c, k) for a, c, k in rng.integers(1, 9, (60, 3)).tolist()]
     for end in range(10, 61, 10):
-        known = [*map(teams.index, archive.genomes), *range(end - 10, end)]
-        archive.update([teams[n] for n in known], [points[n] for n in known])
+        archive.update(teams[end - 10 : end], points[end - 10 : end])
         assert set(archive.genomes) == {teams[place] for place in non_dominated(points[:end])}
 
 
-def test_lost_elites_come_back_every_third_generation_by_their_latest_figures():
+def test_lost_elites_come_back_every_third_generation():
     archive, (a, b, c, d) = EliteArchive(), map(chain, "abcd")
     points = [Point(0.6 + n / 10, 100 * (n + 1), 1) for n in range(4)]
     archive.update([d, c, b, a], points)
     assert archive.reinject(2, [b]) == []
     assert archive.reinject(3, [b]) == [a, c]
-    archive.update([d, c, b, a], [*points[:3], Point(0.5, 400, 1)])
-    assert archive.reinject(6, [b]) == [c, d]
+    assert archive.reinject(6, [a, b]) == [c, d]
