@@ -37,7 +37,9 @@ def test_where_nothing_has_paid_the_least_wasteful_leads():
 @pytest.mark.parametrize("seed", range(20))
 def test_shares_are_positive_sum_to_one_and_do_not_depend_on_the_unit_of_cost(seed):
     rng = np.random.default_rng(seed)
-    payoffs = [Payoff(rng.choice(list("abz")), rng.integers(5), rng.normal(), rng.integers(3)) for _ in range(9)]
+    payoffs = [
+        Payoff(rng.choice(list("abz")), rng.integers(5), rng.normal(), rng.integers(3)) for _ in range(9)
+    ]
     found = shares(EVEN, payoffs)
     assert min(found.values()) > 0 and sum(found.values()) == pytest.approx(1)
     assert shares(EVEN, [one._replace(cost=one.cost * 1e-9) for one in payoffs]) == pytest.approx(found)

@@ -68,7 +68,11 @@ def evidence(changes):
 
 
 def test_evidence_tells_help_from_harm_and_from_no_effect():
-    helpful, harmful, idle = evidence([(0, 1)] * 3), evidence([(0, 1), (1, 0), (1, 0)]), evidence([(0, 0)] * 3)
+    helpful, harmful, idle = (
+        evidence([(0, 1)] * 3),
+        evidence([(0, 1), (1, 0), (1, 0)]),
+        evidence([(0, 0)] * 3),
+    )
     assert [one.helps(0.6) for one in (helpful, harmful, idle)] == [True, False, False]
     assert (harmful.fixed, harmful.broken) == (["0"], ["1", "2"]) and harmful.gain < 0
 

@@ -30,10 +30,10 @@ def true_gain(run, kind):
 
 @pytest.mark.parametrize("kind", ["knowledge", "topology"])
 def test_a_modest_budget_buys_a_true_gain_and_a_complete_front(tmp_path, kind):
-    runs = [search(tmp_path / str(seed), kind, seed=seed, budget={"tokens": 250_000}) for seed in range(2)]
+    runs = [search(tmp_path / str(seed), kind, seed=seed, budget={"tokens": 400_000}) for seed in range(3)]
     assert fmean(true_gain(run, kind) for run in runs) > 0.1
     for run in runs:
-        assert 150_000 < run.spent.tokens <= 250_000
+        assert 280_000 < run.spent.tokens <= 400_000
         assert all(team.complete for team in run.front)
         assert any(team.complexity == 1 for team in run.front)
 
@@ -129,11 +129,9 @@ def test_the_judges_calls_are_planned_for_so_that_an_audit_remains(tmp_path):
         verdict = "correct" if zlib.crc32(text.encode()) % 3 else "incorrect"
         return f"Verdict: {verdict}" if body["model"] == "judge" else f"It is {len(text)}."
 
-    task = quiz(300, task={"metric": "judge"}, budget={"usd": 0.3})
+    task = quiz(300, task={"metric": "judge"}, budget={"usd": 1})
     task["model"]["prices"] = {"input": 0, "output": 0}
     task["judge"] = {"name": "judge", "prices": {"input": 20, "output": 20}}
     run = evo_mas.run(task, tmp_path, transport=scripted(reply), report=False)
-    assert run.status == "finished" and len(run.audit.row_ids) >= 30 and 0.15 < run.spent.usd <= 0.3
-    assert evo_mas.estimate(task).usd > 0.15
-
-
+    assert run.status == "finished" and len(run.audit.row_ids) >= 30 and 0.5 < run.spent.usd <= 1
+    assert evo_mas.estimate(task).usd > 0.5

@@ -42,10 +42,12 @@ def test_lessons_learnt_by_one_agent_reach_whole_teams(taught):
 def test_the_optimizer_sees_train_rows_only(taught):
     run, depot = taught
     shown = {found for text in depot.asked for found in re.findall(r"parcel \d+ [\w ]+ paper", text)}
-    held_out = {row.question for split in ("dev", "audit") for row in run.rows(split=split)}
+    held_out = {row.input for split in ("dev", "audit") for row in run.rows(split=split)}
     assert shown and all("came in" in question for question in held_out) and len(held_out) == 60
     assert not shown & held_out
-    assert {row for a in agents(run) for one in a.lessons for row in one.rows} <= set(run.record.splits["train"])
+    assert {row for a in agents(run) for one in a.lessons for row in one.rows} <= set(
+        run.record.splits["train"]
+    )
 
 
 @pytest.mark.parametrize("harmful", ["Paper that is blue means west.", "All paper means east."])
