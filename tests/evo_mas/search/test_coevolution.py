@@ -31,7 +31,8 @@ def true_gain(run, kind):
 @pytest.mark.parametrize("kind", ["knowledge", "topology"])
 def test_a_modest_budget_buys_a_true_gain_and_a_complete_front(tmp_path, kind):
     runs = [search(tmp_path / str(seed), kind, seed=seed, budget={"tokens": 400_000}) for seed in range(3)]
-    assert fmean(true_gain(run, kind) for run in runs) > 0.1
+    gains = [true_gain(run, kind) for run in runs]
+    assert fmean(gains) > 0.1, [(gain, run.selected.operator) for gain, run in zip(gains, runs, strict=True)]
     for run in runs:
         assert 280_000 < run.spent.tokens <= 400_000
         assert all(team.complete for team in run.front)
