@@ -7,17 +7,7 @@ from importlib.metadata import requires
 from evo_mas.config.models import LOCAL_PREFIX
 from genomes.file import GenomeFile
 
-ANSWERING = (
-    "aiohttp",
-    "chardet",
-    "filelock",
-    "httpx2",
-    "jsonschema",
-    "openai",
-    "orjson",
-    "pydantic",
-    "referencing",
-)
+ANSWERING = ("aiohttp", "filelock", "httpx2", "jsonschema", "openai", "orjson", "pydantic", "referencing")
 
 
 def requirements(files: Iterable[GenomeFile]) -> bytes:

@@ -11,12 +11,14 @@ from packaging.utils import canonicalize_name
 from evo_mas.deploy.requirements import requirements
 from genomes.file import GenomeFile
 from tests.support.exports import CASCADE, EXTRACTOR, ORDERS, save_export
+from tests.support.teams import save_task
 
 SCRIPT = """
 import sys
-sys.modules.update(dict.fromkeys(sys.argv[3:]))  # importing one of these now fails
+sys.modules.update(dict.fromkeys(sys.argv[4:]))  # importing one of these now fails
 import evo_mas
-print(evo_mas.ask(sys.argv[1], "zzz").answer, evo_mas.ask(sys.argv[2], "Two lamps").parsed["count"])
+print(evo_mas.ask(sys.argv[1], "zzz", task=sys.argv[3]).answer)
+print(evo_mas.ask(sys.argv[2], "Two lamps").parsed["count"])
 from evo_mas.tasks.metrics.extract import EXTRACTORS, TaskInterface, extract_answer
 for extractor in EXTRACTORS:
     extract_answer("Answer: 1/2", TaskInterface(extractor=extractor, labels=("a", "b")))
@@ -49,7 +51,8 @@ def test_retrieval_conditions_and_a_schema_import_nothing_else(tmp_path, endpoin
         for module, owners in packages_distributions().items()
         if allowed.isdisjoint(map(canonicalize_name, owners)) and module.isidentifier()
     ]
-    assert {"scipy", "pymoo", "networkx", "pandas", "PIL"} <= set(absent)
+    assert {"scipy", "pymoo", "networkx", "pandas", "PIL", "chardet"} <= set(absent)
     exports = save_export(tmp_path / "a", team=CASCADE), save_export(tmp_path / "b", ORDERS, team=EXTRACTOR)
-    done = subprocess.run([sys.executable, "-c", SCRIPT, *exports, *absent], capture_output=True, text=True)
+    arguments = [*exports, save_task(tmp_path, endpoint.url, rows=4), *absent]
+    done = subprocess.run([sys.executable, "-c", SCRIPT, *arguments], capture_output=True, text=True)
     assert done.stdout.split() == ["billing", "2"], done.stderr
