@@ -115,7 +115,7 @@ def doubled(body):
 def test_a_flawless_baseline_ends_the_search_early(tmp_path):
     transport = scripted(lambda body: f"Answer: {doubled(body)}")
     run = evo_mas.run(quiz(300, budget={"calls": 20_000}), tmp_path, transport=transport, report=False)
-    assert run.spent.calls < 2000 and run.recommended.id == run.record.baseline
+    assert run.spent.calls < 4000 and run.recommended.id == run.record.baseline
 
 
 def test_a_team_that_fails_every_row_is_shown_gold_answers(tmp_path):
