@@ -46,7 +46,8 @@ def _accuracy(axes: Axes, lines: Sequence[Line], styles: Mapping[str, dict[str, 
     for line in lines:
         found = line.accuracy
         reach = [[100 * (found.value - found.low)], [100 * (found.high - found.value)]]
-        axes.errorbar(line.tokens, 100 * found.value, reach, linestyle="", lw=1, **styles[line.variant])
+        at = max(1.0, line.tokens)  # a team that calls no model has to fit the log scale too
+        axes.errorbar(at, 100 * found.value, reach, linestyle="", lw=1, **styles[line.variant])
     axes.set(xscale="log", xlabel="tokens a question", ylabel="audit accuracy, %")
     tokens = [max(1.0, line.tokens) for line in lines]
     axes.set_xlim(min(tokens) / 1.7, max(tokens) * 1.7)

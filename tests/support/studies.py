@@ -9,7 +9,7 @@ from experiments.simulator.worlds import LARGE, TUNING
 
 WORLD = TUNING["knowledge"]
 SPLIT = {"train": 12, "dev": 12, "audit": 16}
-SEARCH = {"search": {"generations": 1, "max_agents": 2}}
+SEARCH = {"search": {"generations": 1, "max_agents": 2, "without": ["no_call", "constrained_answers"]}}
 
 
 def service(**options):

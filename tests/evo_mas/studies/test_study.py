@@ -73,7 +73,7 @@ def test_rows_that_shaped_a_team_do_not_judge_it_on_another_task(tmp_path):
             tmp_path,
             server.url,
             tasks={"tickets": "tickets/task.toml", "resplit": "tickets/resplit.toml"},
-            searches={"full": {"search": {"generations": 0}}},
+            searches={"full": {"search": SEARCH["search"] | {"generations": 0}}},
             transfers=[{"source": "tickets", "target": "resplit"}],
         )
         (tmp_path / "tickets/resplit.toml").write_text(
@@ -94,7 +94,10 @@ def test_a_failed_cell_spares_the_others_and_is_tried_again(tmp_path, monkeypatc
         return error(401, refusal) if refusal and body["model"] == SMALL else simulator.complete(body)
 
     with Endpoint(script) as endpoint:
-        small = {"model": {"name": SMALL, "base_url": endpoint.url}, "search": {"generations": 0}}
+        small = {
+            "model": {"name": SMALL, "base_url": endpoint.url},
+            "search": SEARCH["search"] | {"generations": 0},
+        }
         file = write_study(
             tmp_path,
             endpoint.url,

@@ -50,7 +50,7 @@ def test_without_crossover_no_child_has_two_parents(tmp_path, full, protocol):
 
 @pytest.mark.parametrize("protocol", ["paper", "efficient"])
 def test_without_mutation_children_only_recombine(tmp_path, full, protocol):
-    recombining = {"sample", "breed", "crossover", "inherit_examples", "spread", "injection"}
+    recombining = {"sample", "breed", "crossover", "inherit_examples", "cascade", "injection"}
     assert steps(search(tmp_path, protocol=protocol, without=["mutation"])) <= recombining
     assert steps(full) - recombining
 
