@@ -1,7 +1,7 @@
 """One paid attempt: reserve the most that it can cost, send it, and book what it did cost."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from evo_mas.config.models import ModelSettings
@@ -16,6 +16,7 @@ from evo_mas.models.prompt_bound import PromptBound
 from evo_mas.models.replicas import Transport, send_to
 from evo_mas.models.streaming import TextStream
 from evo_mas.models.tokens import PromptSize, estimate_prompt_tokens, prompt_size
+from evo_mas.models.unanswered import Charge, Unanswered
 
 
 @dataclass(slots=True)
@@ -29,7 +30,7 @@ class Call:
     stream: TextStream | None = None
     on_wire: bool = False  # sent and not yet stored, so cancelling it would throw money away
     wanted: bool = True
-    lost: tuple[tuple[PromptSize, int], ...] = ()  # attempts with no reply, and the prompt tokens charged
+    unanswered: Unanswered = field(default_factory=Unanswered)  # the store's, if its reply is stored
 
 
 class GatewayState:
@@ -66,13 +67,15 @@ class Attempts:
         tokens, usd = prompt + most, settings.most_usd(prompt, most) * self._markup
         if not hard_cap.try_reserve(purpose, tokens, usd):
             await hard_cap.reserve(purpose, tokens, usd)
-        bill = None
+        bill, is_lost = None, False
+        charge = Charge(purpose, size.total, prompt, settings.most_usd(prompt, 0))
+        call.unanswered.add(call.key, charge)
         self.in_flight += 1
         try:
             if state.store is not None:
                 await state.store.saved()  # so that a kill from here on is charged
             state.raise_if_halted()
-            call.on_wire, bill = True, (tokens, usd)
+            call.on_wire, bill, is_lost = True, (tokens, usd), True
             try:
                 on_content = call.stream.attempt() if call.stream and "stream" in body else None
                 answer = await send_to(self._transport, body, on_content)
@@ -84,21 +87,24 @@ class Attempts:
             else:
                 self._note_oddities(call, completion)
             price = self._price(settings, completion)
-            bill = (completion.prompt_tokens + completion.completion_tokens, price)
+            bill, is_lost = (completion.prompt_tokens + completion.completion_tokens, price), False
         except Fault as fault:
             call.on_wire = False
             if fault.maybe_billed:
-                call.lost += ((size, prompt),)
                 call.cap.note_loss()
             else:
-                bill = None
+                bill, is_lost = None, False
             raise
         finally:
             self.in_flight -= 1
             hard_cap.settle(purpose, tokens, usd, bill)
+            if not is_lost:
+                call.unanswered.remove(call.key, charge)
         self.longest_served = max(self.longest_served, size.total)
+        lost = call.unanswered.take(call.key)
         if not completion.estimated:
             self._learn_prompt(call, body, size, completion)
+            self._refund(lost, size, completion.prompt_tokens)
         return completion, price
 
     def _price(self, settings: ModelSettings, completion: Completion) -> float:
@@ -126,11 +132,9 @@ class Attempts:
                 "(for Ollama, set OLLAMA_CONTEXT_LENGTH), then run the same command again."
             )
         self._prompts.record(size, tokens)
-        # The same prompt has the same size each time, so a lost attempt cannot have been billed for more.
-        for lost_size, charged in call.lost:
-            if lost_size == size and charged > tokens:
-                excess = charged - tokens
-                self._state.hard_cap.ledger.charge(
-                    call.purpose, 0, -excess, -call.settings.most_usd(excess, 0)
-                )
-        call.lost = ()
+
+    def _refund(self, lost: list[Charge], size: PromptSize, tokens: int) -> None:
+        for charge in lost:
+            if charge.size == size.total and (excess := charge.tokens - tokens) > 0:
+                usd = charge.usd * excess / charge.tokens
+                self._state.hard_cap.ledger.charge(charge.purpose, 0, -excess, -usd)

@@ -10,10 +10,14 @@ from evo_mas.database import Database, explain, explained, is_locked
 from evo_mas.errors import InputError, Paused
 from evo_mas.models.call import Reply
 from evo_mas.models.spend import Spend
+from evo_mas.models.unanswered import Unanswered
 from evo_mas.usage import Usage
 
 _COLUMNS = "text, prompt_tokens, completion_tokens, failure, usd, seconds, estimated"
 _INSERT = f"INSERT OR IGNORE INTO calls (key, {_COLUMNS}, details) VALUES (?,?,?,?,?,?,?,?,?)"
+_KEEP_UNANSWERED = (
+    "INSERT INTO records VALUES ('unanswered', '', ?) ON CONFLICT DO UPDATE SET body = excluded.body"
+)
 _RECENT = 500
 
 
@@ -23,6 +27,8 @@ class CallStore:
         self._unsaved: list[Reply] = []
         self._waiting: list[asyncio.Future[None]] = []
         self.ledger = self._read_ledger()
+        found = database.read("SELECT body FROM records WHERE kind = 'unanswered'")
+        self.unanswered = Unanswered(*found[0]) if found else Unanswered()
         self._select = f"SELECT {_COLUMNS}, {self._details_column()} FROM calls WHERE key=?"
 
     def spent(self) -> Usage:
@@ -84,6 +90,7 @@ class CallStore:
         with self._database.transaction() as connection:
             connection.executemany(_INSERT, replies)
             connection.executemany("REPLACE INTO spend VALUES (?,?,?,?,?,?,?,?)", accounts)
+            connection.execute(_KEEP_UNANSWERED, (self.unanswered.packed(),))
         self._unsaved.clear()
 
     def _details_column(self) -> str:

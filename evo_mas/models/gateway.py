@@ -53,6 +53,8 @@ class Gateway:
         self._state = GatewayState(self._hard_cap, store, self._notice)
         self._routes: dict[str, Route] = {}
         self._in_flight = InFlight()
+        # A run that has lost calls may lose more, so it learns its caps from the replies that it replays.
+        self._relearning = store is not None and bool(store.unanswered)
         self._closing = AsyncExitStack()
 
     async def __aenter__(self) -> "Gateway":
@@ -82,7 +84,10 @@ class Gateway:
             if stored is None:
                 self._refuse_in_replay()
                 call = route.call(request, body, key, stream)
+                call.unanswered, self._relearning = self._store.unanswered, False
                 stored = await self._in_flight.join(call, lambda call: self._fetch(route.service, call))
+            elif self._relearning and stored.failure is None:
+                route.cap(request).record(stored.completion_tokens, reasoned=False)
             reply = self._checked(stored, route.check, self._store)
         if stream is not None:
             stream.finish(reply.text)
@@ -174,6 +179,7 @@ class Gateway:
                 services[address] = Service(settings, transport, self._state, self._patience)
             helper = name in (OPTIMIZER, JUDGE)
             lengths = ReplyLengths(settings, self._budget, helper=helper, stored=longest)
+            lengths.lossy = self._relearning
             check = None if helper else ReplyCheck(settings, served=self._state.resumed)
             self._routes[name] = Route(settings, services[address], lengths, check)
         if self._routes:

@@ -10,7 +10,7 @@ from evo_mas.errors import InputError
 from evo_mas.models.attempt import Call
 from evo_mas.models.call import Request
 from evo_mas.models.constraint import Constraint
-from evo_mas.models.output_cap import OutputCap, ReplyLengths
+from evo_mas.models.output_cap import Asked, OutputCap, ReplyLengths
 from evo_mas.models.reply_check import ReplyCheck
 from evo_mas.models.service import Service
 from evo_mas.models.streaming import TextStream
@@ -51,19 +51,21 @@ class Route:
     def call(
         self, request: Request, body: dict[str, Any], key: bytes, stream: TextStream | None = None
     ) -> Call:
+        cap = self.cap(request, streamed=stream is not None)
+        return Call(self._settings, body, request.purpose, cap, key, _constraint(request), stream)
+
+    def cap(self, request: Request, *, streamed: bool = False) -> OutputCap:
         constraint, limit = _constraint(request), _own_limit(request) or self._limit
         if limit and constraint:
             limit = max(limit, constraint.least_tokens)
         lengths = self._lengths
         if not lengths.limited or (limit and not lengths.metered):
-            cap = OutputCap(limit)
-        elif stream:  # what has been shown cannot be asked for again
-            cap = OutputCap(limit or self._output_cap)
-        else:
-            opening = request.messages[0]["content"] if len(request.messages) > 1 else None
-            agent = hash((opening, constraint is None)) if isinstance(opening, str) else None
-            cap = OutputCap(limit, lengths, agent)
-        return Call(self._settings, body, request.purpose, cap, key, constraint, stream)
+            return OutputCap(limit)
+        if streamed:  # what has been shown cannot be asked for again
+            return OutputCap(limit or self._output_cap)
+        opening = request.messages[0]["content"] if len(request.messages) > 1 else None
+        agent = hash((opening, constraint is None)) if isinstance(opening, str) else None
+        return OutputCap(limit, lengths, Asked(agent, bool(request.choices)))
 
 
 def call_key(request: Request, body: dict[str, Any]) -> bytes:

@@ -1,3 +1,4 @@
+import shutil
 import tempfile
 from collections import Counter
 
@@ -7,7 +8,7 @@ from hypothesis import strategies as st
 
 from evo_mas.config.models import BudgetSettings, ModelSettings
 from evo_mas.errors import InputError, RequestRejected
-from evo_mas.models.call import Reply
+from evo_mas.models.call import Reply, Request
 from evo_mas.models.output_cap import REASONING_CAP
 from tests.support.calling import call_all, question, questions
 from tests.support.endpoint import completion, error, last_message, metered
@@ -147,3 +148,41 @@ def test_a_row_too_large_for_the_budget_is_rejected_and_named(exchange):
     (huge, small), gateway, _ = exchange(lambda body: "ok", requests, budget={"tokens": 300_000})
     assert isinstance(huge, RequestRejected) and small.text == "ok"
     assert "half the budget" in gateway.notices[0]
+
+
+def test_calls_lost_to_a_kill_cost_about_what_real_ones_do_once_they_are_answered(tmp_path):
+    models, budget = {"m": ModelSettings(name="m", concurrency=10)}, BudgetSettings(**AMPLE)
+    requests = [
+        Request("", [{"role": "system", "content": f"{number} " + "word " * 200}, *question().messages[1:]])
+        for number in range(40)
+    ]
+    sent = []
+
+    async def transport(body):
+        sent.append(body)
+        if len(sent) == 40:  # the folder as a kill would leave it, with ten calls on the wire
+            shutil.copytree(tmp_path / "run", tmp_path / "killed")
+        return metered(body, "ok")
+
+    call_all(tmp_path / "run", models, requests[:30], budget=budget, transport=transport)
+    call_all(tmp_path / "run", models, requests[30:], budget=budget, transport=transport)
+    replies, resumed = call_all(tmp_path / "killed", models, requests, budget=budget, transport=transport)
+    real = sum(reply.prompt_tokens + reply.completion_tokens for reply in replies)
+    at_most = sum(reply.prompt_tokens for reply in replies[30:]) + sum(b["max_tokens"] for b in sent[30:40])
+    assert len(sent) == 50 and resumed.spent.tokens == real + at_most
+    assert max(body["max_tokens"] for body in sent[40:]) < min(body["max_tokens"] for body in sent[:40])
+
+
+def test_after_a_loss_a_label_gets_no_room_for_another_agents_essay(exchange):
+    tries = Counter()
+
+    def script(body):
+        row = last_message(body)
+        tries[row] += 1
+        if row == "essay":
+            return metered(body, "abc " * 900) if tries[row] > 1 else {"error": "lost"}
+        return '{"answer": "yes"}'
+
+    labels = [Request("", [{"role": "user", "content": str(n)}], choices=("yes", "no")) for n in range(8)]
+    _, _, endpoint = exchange(script, [question("essay"), *labels], budget=AMPLE, concurrency=1)
+    assert endpoint.bodies[-1]["max_tokens"] < 100
