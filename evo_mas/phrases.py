@@ -27,6 +27,10 @@ def points(difference: float) -> str:
     return f"{100 * difference:+z.1f}"
 
 
+def span(interval: tuple[float, float]) -> str:
+    return f"{interval[0]:.1%} to {interval[1]:.1%}"
+
+
 def p_text(p_value: float) -> str:
     return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
 

@@ -48,12 +48,12 @@ def table_bytes(path: Path, records: Sequence[Mapping[str, Any]], verbatim: Coll
         return _json(records).encode()
     if suffix == ".jsonl":
         return "".join(f"{_json(record)}\n" for record in records).encode()
-    header = column_names(records)
+    header = header_of(records)
     rows = ([_json(v) if isinstance(v, list | dict) else v for v in map(r.get, header)] for r in records)
     return csv_bytes(header, rows, _DELIMITERS[suffix], verbatim)
 
 
-def column_names(records: Iterable[Mapping[str, Any]]) -> list[str]:
+def header_of(records: Iterable[Mapping[str, Any]]) -> list[str]:
     return list(dict.fromkeys(name for record in records for name in record))
 
 

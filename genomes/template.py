@@ -8,8 +8,8 @@ from genomes.genome import Agent, GenomeError, TemplateMessage
 
 # Quotation marks and colons rule out JSON, whose nested objects have double braces too.
 _PLACEHOLDER = re.compile(r"""\{\{([^{}"':\n]{1,200})\}\}""")
-_INSTRUCTING = ("system", "developer")
-_ROLES = (*_INSTRUCTING, "user", "assistant")
+INSTRUCTING = ("system", "developer")
+_ROLES = (*INSTRUCTING, "user", "assistant")
 
 
 def placeholders(text: str) -> tuple[str, ...]:
@@ -48,7 +48,7 @@ def templated_agent(role: str, messages: Sequence[Mapping[str, Any]]) -> Agent:
                 f'message {number} of the prompt must have a "role" ({", ".join(_ROLES)}), text as its '
                 '"content", and no other key but "name"'
             )
-    instructions = [at for at, message in enumerate(messages) if message["role"] in _INSTRUCTING]
+    instructions = [at for at, message in enumerate(messages) if message["role"] in INSTRUCTING]
     users = [at for at, message in enumerate(messages) if message["role"] == "user"]
     if not (instructions or users):
         raise GenomeError("the prompt needs a system or a user message")

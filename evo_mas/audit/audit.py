@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NoReturn
 
 from evo_mas.audit.measures import interval
 from evo_mas.audit.recommendation import recommend
-from evo_mas.audit.verdicts import Evidence
+from evo_mas.audit.verdicts import AuditedTeams
 from evo_mas.config.audit import AuditSettings
 from evo_mas.errors import BudgetSpent, Paused
 from evo_mas.evaluation.paired import score_together
@@ -58,7 +58,7 @@ async def audit(
     if not scored.rows:
         raise Paused("the service rejected every audit row; check the endpoint, then run again")
     outcomes = {name: scored.outcomes[team.team.id] for name, team in teams.items()}
-    evidence = Evidence(outcomes, scored.groups, evaluator.task.objective, settings)
+    evidence = AuditedTeams(outcomes, scored.groups, evaluator.task.objective, settings)
     commonest = await _commonest_label(evaluator.task, scored.rows, outcomes[baseline.id])
     in_use = list(dict.fromkeys(team.id for team in (baseline, *deployed)))
     results = {
@@ -103,7 +103,7 @@ async def audit(
 
 
 def _assess(
-    team: TeamRecord, rivals: Sequence[str], commonest: CommonestLabel | None, evidence: Evidence
+    team: TeamRecord, rivals: Sequence[str], commonest: CommonestLabel | None, evidence: AuditedTeams
 ) -> FinalistAudit:
     """`rivals` begin with the baseline."""
     objective, outcomes = evidence.objective, evidence.outcomes[team.id]

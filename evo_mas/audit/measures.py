@@ -6,11 +6,12 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from evo_mas.tasks.metrics.classes import Classes, Prediction
-from evo_mas.tasks.metrics.objective import ROUNDING, FloorCheck, Objective, Scored, is_by_class, row_value
+from evo_mas.tasks.metrics.objective import FloorCheck, Objective, Scored, is_by_class, row_value
 from landscape import audit_statistics
 from landscape.audit_statistics import Comparison, Gains
 from landscape.bounded_mean import Groups
 from landscape.class_statistics import ClassRatios, class_gains, class_interval
+from landscape.points import ROUNDING
 
 
 def interval(

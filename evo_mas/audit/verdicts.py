@@ -18,7 +18,7 @@ LEAST_GAIN = 0.02  # nobody is told to label rows in order to show less
 
 
 @dataclass(frozen=True)
-class Evidence:
+class AuditedTeams:
     """Every audited team's outcomes on the same rows, by id."""
 
     outcomes: Mapping[str, Sequence[Outcome]]

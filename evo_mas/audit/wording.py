@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from evo_mas.phrases import clipped, count, p_text, per_thousand, points
+from evo_mas.phrases import clipped, count, p_text, per_thousand, points, span
 from evo_mas.store.audit import LEAST_MORE_ROWS, WARRANTS_A_CHANGE, AuditRecord, FinalistAudit, Versus
 from evo_mas.tasks.metrics.objective import TITLES, FloorCheck
 
@@ -117,7 +117,7 @@ def _floors(audit: AuditRecord) -> Iterator[str]:
         )
         yield (
             f"The {_floor(check)} {state}: {check.value:.1%} ({_level(audit)} interval "
-            f"{low:.1%} to {high:.1%}) on {count(check.rows, 'row')}{doubt}.{beside}"
+            f"{span(check.interval)}) on {count(check.rows, 'row')}{doubt}.{beside}"
         )
 
 
@@ -189,7 +189,7 @@ def _level(audit: AuditRecord) -> str:
 
 
 def _score(team: FinalistAudit, audit: AuditRecord) -> str:
-    return f"{team.accuracy:.1%} ({_level(audit)} interval {team.interval[0]:.1%} to {team.interval[1]:.1%})"
+    return f"{team.accuracy:.1%} ({_level(audit)} interval {span(team.interval)})"
 
 
 def _cost(team: FinalistAudit) -> str:

@@ -17,7 +17,7 @@ NO_REPLY = 1
 
 
 def ask(
-    genome: shared.Genome,
+    genome: shared.TeamArgument,
     text: Annotated[
         str | None, typer.Argument(help="The question; a JSON object for several inputs; - reads stdin.")
     ] = None,
@@ -26,12 +26,12 @@ def ask(
     out: Annotated[Path | None, typer.Option(help="Where those rows go: .csv, .tsv, .jsonl, .json.")] = None,
     column: Annotated[list[str] | None, typer.Option(help="The column of each input, in order.")] = None,
     encoding: Annotated[str | None, typer.Option(help="Of the data file. Default: detected.")] = None,
-    task: shared.Task = None,
+    task: shared.TaskFile = None,
     model: shared.Model = None,
     base_url: shared.BaseUrl = None,
     api_key_env: shared.ApiKeyEnv = None,
     concurrency: shared.Concurrency = None,
-    tool: shared.Tool = None,
+    tool: shared.Tools = None,
     json: Json = False,
 ) -> None:
     """Have a team answer a question, or a file of them."""

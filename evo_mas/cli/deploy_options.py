@@ -16,15 +16,15 @@ from evo_mas.errors import InputError
 if TYPE_CHECKING:
     from evo_mas.deploy.deployment import Bindings
 
-Genome = Annotated[str, typer.Argument(help="A team's file, an export, a run or a named team.")]
-Task = Annotated[Path | None, typer.Option(help="A task file, for its endpoints and tools.")]
+TeamArgument = Annotated[str, typer.Argument(help="A team's file, an export, a run or a named team.")]
+TaskFile = Annotated[Path | None, typer.Option(help="A task file, for its endpoints and tools.")]
 Model = Annotated[
     list[str] | None, typer.Option(metavar="[OLD=]NEW", help="Replace the default model, or the model OLD.")
 ]
 BaseUrl = Annotated[str | None, typer.Option(help="The endpoint. Default: the task's, or OPENAI_BASE_URL.")]
 ApiKeyEnv = Annotated[str | None, typer.Option(help="The environment variable that holds its key.")]
 Concurrency = Annotated[int | None, typer.Option(help="The most calls that a model gets at once.")]
-Tool = Annotated[
+Tools = Annotated[
     list[str] | None,
     typer.Option(metavar="FILE.py:NAME", help="A tool's function. Default: the task's tools."),
 ]

@@ -6,6 +6,7 @@ import typer
 from evo_mas.cli import deploy_options as shared
 from evo_mas.cli.options import Json
 from evo_mas.cli.output import note, plain, print_json
+from evo_mas.phrases import span
 
 if TYPE_CHECKING:
     from evo_mas.deploy.scorecard import Evaluation, Scorecard
@@ -15,7 +16,7 @@ _CLASSES_SHOWN = 20
 
 
 def eval(
-    genome: shared.Genome,
+    genome: shared.TeamArgument,
     task: Annotated[Path, typer.Option(help="The task file: data, metric, endpoints and budget.")],
     data: Annotated[Path | None, typer.Option(help="Score on this file, not the task's data.")] = None,
     split: Annotated[
@@ -34,7 +35,7 @@ def eval(
     base_url: shared.BaseUrl = None,
     api_key_env: shared.ApiKeyEnv = None,
     concurrency: shared.Concurrency = None,
-    tool: shared.Tool = None,
+    tool: shared.Tools = None,
     json: Json = False,
 ) -> None:
     """Score a team, or every team of an export or a run, on every row."""
@@ -82,10 +83,9 @@ def _lines(result: "Evaluation") -> list[str]:
 
 
 def _card(card: "Scorecard", objective: str, baseline: str | None) -> list[str]:
-    low, high = card.interval
     mean, p95 = (f", ${usd:.6f}" if card.usd else "" for usd in (card.usd, card.usd_p95))
     facts = {
-        objective: f"{card.accuracy:.1%} on {card.examples} rows (95% interval {low:.1%} to {high:.1%})",
+        objective: f"{card.accuracy:.1%} on {card.examples} rows (95% interval {span(card.interval)})",
         "cost": f"{card.tokens:,.0f} tokens{mean} a question; 95th percentile {card.tokens_p95:,.0f}{p95}",
         "latency": f"median {card.latency['median']:.2f} s, 95th percentile {card.latency['p95']:.2f} s",
         "seen": f"{card.seen} of the rows shaped this team",

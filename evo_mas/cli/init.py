@@ -14,7 +14,7 @@ from evo_mas.errors import InputError
 from operators.clipping import clip
 
 if TYPE_CHECKING:
-    from evo_mas.tasks.proposal import Proposal
+    from evo_mas.tasks.proposal import ProposedTask
 
 _SHOWN_CHARACTERS = 1200
 _FEW_AUDIT_ROWS = 50
@@ -57,7 +57,7 @@ def init(
     note(_next_step(proposal))
 
 
-def _choices(proposal: Proposal) -> list[str]:
+def _choices(proposal: ProposedTask) -> list[str]:
     dataset = proposal.dataset
     columns = {name: getattr(dataset.columns, name) for name in ("input", "options", "images", "answer")}
     lines = [f"rows     {len(dataset.rows):,}"]
@@ -75,7 +75,7 @@ def _choices(proposal: Proposal) -> list[str]:
     return lines
 
 
-def _example(proposal: Proposal) -> list[str]:
+def _example(proposal: ProposedTask) -> list[str]:
     dataset = proposal.dataset
     if not dataset.rows:
         return []
@@ -97,7 +97,7 @@ def _example(proposal: Proposal) -> list[str]:
     ]
 
 
-def _next_step(proposal: Proposal) -> str:
+def _next_step(proposal: ProposedTask) -> str:
     from evo_mas.tasks.splits import split_rows
 
     try:

@@ -27,7 +27,7 @@ def _names(value: object) -> object:
     return tuple(str(item) if isinstance(item, int | float) else item for item in listed)
 
 
-def _path(value: object) -> object:
+def path_as_text(value: object) -> object:
     return fspath(value) if isinstance(value, PathLike) else value
 
 
@@ -117,11 +117,11 @@ class TaskSettings(BaseModel):
     answer_format: str | None = Field(
         default=None, description="How to answer, in place of the metric's wording."
     )
-    answer_schema: Annotated[dict[str, Any] | str | type[BaseModel] | None, BeforeValidator(_path)] = Field(
-        default=None, description='A JSON Schema, its file, or a Pydantic class ("file.py:Class").'
+    answer_schema: Annotated[dict[str, Any] | str | type[BaseModel] | None, BeforeValidator(path_as_text)] = (
+        Field(default=None, description='A JSON Schema, its file, or a Pydantic class ("file.py:Class").')
     )
     rubric: str = Field(default="", description="What the judge looks for.")
-    prompt: Annotated[str | None, BeforeValidator(_path)] = Field(
+    prompt: Annotated[str | None, BeforeValidator(path_as_text)] = Field(
         default=None,
         description="The file of the prompt in use today: text, a template, or a .json list of messages.",
     )
@@ -237,7 +237,7 @@ def _source(source: object) -> object:
     if hasattr(source, "columns") and hasattr(source, "shape"):  # a data frame
         return source
     if isinstance(source, Iterable) and not isinstance(source, Mapping | bytes):
-        return [_path(item) for item in source]
+        return [path_as_text(item) for item in source]
     raise ValueError("should be a file name, a list of file names, a list of dicts or a data frame")
 
 

@@ -12,7 +12,7 @@ from evo_mas.config.audit import AuditSettings
 from evo_mas.config.cepo import CepoSettings
 from evo_mas.config.constraints import ConstraintSettings
 from evo_mas.config.diagnose import DiagnoseSettings
-from evo_mas.config.models import JUDGE, OPTIMIZER, BudgetSettings, ModelSettings
+from evo_mas.config.models import JUDGE, LOCAL_PREFIX, OPTIMIZER, BudgetSettings, ModelSettings
 from evo_mas.config.prices import with_prices
 from evo_mas.config.reading import read_toml, validated, with_folder
 from evo_mas.config.search import SearchSettings
@@ -118,7 +118,7 @@ def _inherit(own: Any, first: Any) -> Any:
 
 
 def _endpoint(model: Mapping[str, Any]) -> object:
-    if str(model.get("name")).startswith("local:"):
+    if str(model.get("name")).startswith(LOCAL_PREFIX):
         return "local"
     urls = model.get("base_url") or []
     return {str(url).rstrip("/") for url in (urls if isinstance(urls, list | tuple) else [urls])}

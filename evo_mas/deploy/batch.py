@@ -15,7 +15,7 @@ from evo_mas.errors import InputError, Paused
 from evo_mas.files import located
 from evo_mas.models.call_store import CallStore
 from evo_mas.sync import run_sync
-from evo_mas.tables import column_names, table_bytes, table_format
+from evo_mas.tables import header_of, table_bytes, table_format
 from evo_mas.tasks.chats import turns_in
 from evo_mas.tasks.columns import lettered_columns, with_options
 from evo_mas.tasks.formats.layout import Layout
@@ -73,7 +73,8 @@ async def aask_file(
         found = await team.answer(questions[row], gateway.call)
         results[row] = (found.answer, found.reply, found.trace.tokens, found.failure)
 
-    with closing(deployment), open_calls(_calls_folder(out, Path(data))) as database:
+    _check_output(out, Path(data))
+    with closing(deployment), open_calls(_calls_folder(out)) as database:
         deployment.store_tool_results(database)
         budget = deployment.budget
         async with deployment.budgeted_gateway(CallStore(database), priced=budget.usd is not None) as gateway:
@@ -120,7 +121,7 @@ def _questions(
 def _input_columns(
     records: Sequence[Record], interface: TaskInterface, columns: Sequence[str]
 ) -> dict[str, str]:
-    fields, header = (*interface.fields, *interface.image_fields), column_names(records)
+    fields, header = (*interface.fields, *interface.image_fields), header_of(records)
     columns = columns or fields
     if len(columns) != len(fields):
         raise InputError(f"give one --column for each of the team's inputs, in order: {', '.join(fields)}")
@@ -133,30 +134,30 @@ def _input_columns(
     return dict(zip(fields, columns, strict=True))
 
 
-def _calls_folder(out: Path, data: Path) -> Path:
+def _calls_folder(out: Path) -> Path:
     """Where the paid replies are kept. It also knows whether `out` is still as we wrote it."""
-    folder = out.with_name(f"{out.name}.calls")
+    return out.with_name(f"{out.name}.calls")
+
+
+def _check_output(out: Path, data: Path) -> None:
+    folder = _calls_folder(out)
     table_format(out)
     written = (folder / _WRITTEN).read_bytes() if (folder / _WRITTEN).exists() else b""
     if out.exists() and (out.samefile(data) or _digest(out.read_bytes()) not in written):
         raise InputError(
             f"{out} holds your own work, which would be overwritten; move it or choose another name"
         )
-    return folder
 
 
 def _write(out: Path, records: Sequence[Record], results: dict[int, tuple[Any, ...]]) -> None:
-    added, taken = list(_ADDED), {name.casefold() for name in column_names(records)}
+    added, taken = list(_ADDED), {name.casefold() for name in header_of(records)}
     while taken.intersection(added):
         added = [f"team_{name}" if name in taken else name for name in added]
     rows = [
         {**record, **dict(zip(added, results.get(row, _NOT_ASKED), strict=True))}
         for row, record in enumerate(records)
     ]
-    folder, content = (
-        out.with_name(f"{out.name}.calls"),
-        table_bytes(out, rows, verbatim=column_names(records)),
-    )
+    folder, content = _calls_folder(out), table_bytes(out, rows, verbatim=header_of(records))
     with (folder / _WRITTEN).open("ab") as written:
         written.write(_digest(content))
     (folder / "draft").write_bytes(content)

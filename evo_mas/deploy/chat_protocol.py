@@ -12,6 +12,7 @@ from evo_mas.deploy.answer import Answer
 from evo_mas.models.call import Message
 from evo_mas.tasks.chats import history_of
 from genomes.interface import TaskInterface
+from genomes.template import INSTRUCTING
 
 _FINISH_REASONS = {"truncated": "length", "refusal": "content_filter"}
 
@@ -39,7 +40,7 @@ class _Part(BaseModel):
     image_url: _Image | None = None
 
 
-class _Turn(BaseModel):
+class _ChatMessage(BaseModel):
     role: Literal["system", "developer", "user", "assistant", "tool"]
     content: str | Annotated[list[_Part], Field(fail_fast=True)] | None = None
     refusal: str | None = None
@@ -49,7 +50,7 @@ class _Turn(BaseModel):
 
     @property
     def instructs(self) -> bool:
-        return self.role in ("system", "developer")
+        return self.role in INSTRUCTING
 
     @property
     def text(self) -> str:
@@ -80,7 +81,7 @@ class ChatRequest(BaseModel):
     model_config = ConfigDict(extra="allow")
 
     model: str | None = None
-    messages: list[_Turn] = Field(min_length=1, fail_fast=True)
+    messages: list[_ChatMessage] = Field(min_length=1, fail_fast=True)
     stream: bool | None = None
     stream_options: _StreamOptions | None = None
     n: Literal[1] | None = None
@@ -91,7 +92,7 @@ class ChatRequest(BaseModel):
         return self.response_format is not None and self.response_format.type != "text"
 
     @property
-    def turns(self) -> list[_Turn]:
+    def turns(self) -> list[_ChatMessage]:
         return [turn for turn in self.messages if not turn.instructs]
 
     def history(self, interface: TaskInterface) -> tuple[Message, ...]:

@@ -11,7 +11,7 @@ from landscape.points import ROUNDING, Point
 
 
 @dataclass(frozen=True)
-class Choice:
+class TeamChoice:
     """`pick` is "rule", "knee" or a team's id. The limits apply to dev figures, per question."""
 
     pick: str | None = None
@@ -32,7 +32,7 @@ class Choice:
         """`tolerance` and `cost` are the search's settings."""
         if self.pick is None:
             return self._within_limits(teams)
-        if self != Choice(self.pick):
+        if self != TeamChoice(self.pick):
             raise InputError("choose a team by name or by limits, not both")
         if self.pick in ("rule", "knee"):
             points = [Point(team.accuracy, getattr(team, cost), team.complexity) for team in front]

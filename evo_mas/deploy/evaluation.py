@@ -16,7 +16,7 @@ from evo_mas.config.task_file import load_config
 from evo_mas.database import Database, open_database
 from evo_mas.deploy.deployment import Bindings, Deployment, TaskSource
 from evo_mas.deploy.entrants import DEPLOYED, Entrant, find_entrants
-from evo_mas.deploy.gate import Gate
+from evo_mas.deploy.gate import CiGate
 from evo_mas.deploy.prompt_file import PromptFile
 from evo_mas.deploy.scorecard import Evaluation, Scorecard
 from evo_mas.deploy.stored_calls import OverRun, call_store, open_calls
@@ -63,7 +63,7 @@ async def aeval(
     `resume` names a folder that keeps the paid replies. Without it, every call is made afresh, but for
     those that a run has stored. `split` keeps to the rows of that split which the run has scored.
     """
-    gate, config = Gate(min_accuracy, against is not None, max_drop), load_config(task)
+    gate, config = CiGate(min_accuracy, against is not None, max_drop), load_config(task)
     interface, metric, rows = load_rows(config.task, config.folder, data)
     metric.check()
     objective, run = objective_of(config.task, interface, metric), find_run(path)
@@ -72,7 +72,7 @@ async def aeval(
         entrants = find_entrants(deployment, config, interface, run or path, against, system)
         splits = {row: name for name, ids in run.record.splits.items() for row in ids} if run else {}
         rows = _rows_to_score(rows, run, split, splits, notes)
-        if "judge" in (config.task.metrics or ["judge" if metric.extractor == "text" else ""]):
+        if metric.judge_calls:
             deployment.models[JUDGE] = config.judge
         own_system = any(isinstance(entrant.file, PromptFile) for entrant in entrants)
 

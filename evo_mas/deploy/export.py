@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from evo_mas.deploy.bulk import set_apart
-from evo_mas.deploy.choice import Choice
+from evo_mas.deploy.choice import TeamChoice
 from evo_mas.deploy.export_folder import MANIFEST, ExportFolder
 from evo_mas.deploy.prompt_file import PromptFile, json_bytes, render_prompt_file
 from evo_mas.deploy.requirements import requirements
@@ -50,12 +50,12 @@ def export(
 ) -> Export:
     """Write the run's teams to the folder `out`. Works while the run is under way.
 
-    `choose` ("rule", "knee" or an id) or the limits of `Choice` add one more file, `chosen.json`.
+    `choose` ("rule", "knee" or an id) or the limits of `TeamChoice` add one more file, `chosen.json`.
     Without `front`, there are no files by id.
     """
     run = run if isinstance(run, Run) else open_run(run)
     parts = run_parts(run)
-    if (choice := Choice(choose, **limits)) != Choice():
+    if (choice := TeamChoice(choose, **limits)) != TeamChoice():
         parts[CHOSEN] = choice.of(run).id
     teams = {name: file for name, file in run_files(run, parts).items() if front or name in parts}
     files = {"front.csv": _front_table(run, teams, parts), ".gitattributes": _ATTRIBUTES.encode()}

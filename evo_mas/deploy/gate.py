@@ -11,7 +11,7 @@ from landscape.points import ROUNDING
 
 
 @dataclass(frozen=True)
-class Gate:
+class CiGate:
     """Its limits apply to the task's objective. Once there is a gate, the task's floors are part of it."""
 
     min_accuracy: float | None = None

@@ -33,7 +33,7 @@ def run_files(run: Run, parts: Mapping[str, str]) -> dict[str, TeamFile]:
     with open_database(run.folder, write=False) as database:
         pool, read = Pool(stored_pool(database)), read_audit_rows(database)
     # Audit rows that the user has read may shape a hand edit.
-    rows = tuple(sorted({*record.splits["train"], *record.splits["dev"], *record.inherited_rows, *read}))
+    rows = tuple(sorted(record.shaping_rows | read))
 
     def file(team: TeamRecord) -> TeamFile:
         measured, provenance = _measured(run, team), _provenance(run, team, rows)

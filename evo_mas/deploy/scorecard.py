@@ -87,11 +87,6 @@ class Scorecard:
             floors=floor_checks(objective, outcomes, groups),
         )
 
-    def summary(self) -> dict[str, Any]:
-        ratios = ("precision", "recall", "f1")
-        classes = [asdict(line) | {name: getattr(line, name) for name in ratios} for line in self.classes]
-        return asdict(self) | {"classes": classes}
-
 
 @dataclass(frozen=True)
 class Evaluation:
@@ -127,7 +122,7 @@ class Evaluation:
         return self._rows
 
     def summary(self) -> dict[str, Any]:
-        teams = [team.summary() for team in self.teams]
+        teams = [asdict(team) for team in self.teams]
         return teams[0] | {
             "teams": teams,
             "baseline": self.baseline,

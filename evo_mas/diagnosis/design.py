@@ -6,11 +6,11 @@ from itertools import cycle, islice
 
 import numpy as np
 
-from evo_mas.diagnosis.rewording import Rewriter, Slot, stock_prompt
+from evo_mas.diagnosis.rewording import PromptSlot, Rewriter, stock_prompt
 from evo_mas.errors import InputError
 from evo_mas.search.context import SearchContext
 from evo_mas.search.space import search_space
-from evo_mas.store.diagnosis import Change
+from evo_mas.store.diagnosis import VariantKind
 from genomes.genome import Candidate, Genome
 from operators.prompts import executors, with_executors
 from operators.space import SearchSpace
@@ -20,7 +20,7 @@ EXAMPLE_SETS = (2, 1, 4, 2)  # sizes in turn, as multiples of the number of labe
 MOST_LABELS = 16
 EXAMPLE_CHARS = 12_000  # of one set
 
-Reword = Callable[[Slot], str]
+Reword = Callable[[PromptSlot], str]
 
 
 @dataclass(frozen=True)
@@ -32,12 +32,12 @@ class Shape:
 @dataclass(frozen=True)
 class Variant:
     team: Candidate
-    change: Change
+    change: VariantKind
     agent: str
 
 
 @dataclass(frozen=True)
-class Design:
+class DiagnosisDesign:
     baseline: Candidate
     variants: list[Variant]
     pair: tuple[str, ...]  # the second reads the first; like the next two, empty when there is no pair
@@ -51,20 +51,20 @@ class Design:
         return list({team.id: team for team in everyone}.values())
 
 
-def stock_design(context: SearchContext, shape: Shape) -> Design:
+def stock_design(context: SearchContext, shape: Shape) -> DiagnosisDesign:
     """A design that needs no optimizer model."""
     return _assemble(context, shape, stock_prompt)
 
 
-async def written_design(context: SearchContext, shape: Shape, rewriter: Rewriter) -> Design:
+async def written_design(context: SearchContext, shape: Shape, rewriter: Rewriter) -> DiagnosisDesign:
     """The stock design, with the optimizer model's rewordings wherever they are usable."""
-    slots: dict[Slot, str] = {}
+    slots: dict[PromptSlot, str] = {}
     _assemble(context, shape, lambda slot: slots.setdefault(slot, stock_prompt(slot)))
     written = await rewriter.rewrite(list(slots))
     return _assemble(context, shape, lambda slot: written.get(slot) or stock_prompt(slot))
 
 
-def _assemble(context: SearchContext, shape: Shape, reword: Reword) -> Design:
+def _assemble(context: SearchContext, shape: Shape, reword: Reword) -> DiagnosisDesign:
     baseline, space = context.starts[0], search_space(context.config, context.task)
     free = [name for name in executors(baseline) if not context.rules.is_frozen(baseline, name)]
     design = _with_grid(context, space, free, shape, reword)
@@ -75,7 +75,7 @@ def _assemble(context: SearchContext, shape: Shape, reword: Reword) -> Design:
     variants = [Variant(team, "second agent", added[0]) for team in column]
     variants += islice(_with_examples(context, space, free), (shape.candidates - len(variants)) // 2)
     for turn, name in enumerate(islice(cycle(reversed(free)), shape.candidates - len(variants))):
-        slot = Slot(baseline, name, turn // len(free))
+        slot = PromptSlot(baseline, name, turn // len(free))
         variants.append(Variant(slot.filled(reword(slot)), "rewording", name))
     allowed = {
         variant.team.id: variant
@@ -89,22 +89,22 @@ def _assemble(context: SearchContext, shape: Shape, reword: Reword) -> Design:
 
 def _with_grid(
     context: SearchContext, space: SearchSpace, free: list[str], shape: Shape, reword: Reword
-) -> Design:
+) -> DiagnosisDesign:
     baseline = context.starts[0]
     team, pair = _pair(baseline, space, free)
     prompts = []
     for name in pair:
         # The baseline's agent has the rewordings that it has as a candidate.
         owner = baseline if executors(baseline).get(name) == executors(team)[name] else team
-        slots = [Slot(owner, name, number) for number in range(shape.grid - 1)]
+        slots = [PromptSlot(owner, name, number) for number in range(shape.grid - 1)]
         allowed = [reword(s) for s in slots if not context.rules.violation(owner, s.filled(reword(s)))]
         prompts.append([executors(team)[name], *allowed])
     size = min(map(len, prompts), default=0)
     if size < 2 or context.rules.violation(baseline, team):
-        return Design(baseline, [], (), [], [])
+        return DiagnosisDesign(baseline, [], (), [], [])
     first, second = (levels[:size] for levels in prompts)
     grid = [[with_executors(team, {pair[0]: a, pair[1]: b})[0] for b in second] for a in first]
-    return Design(baseline, [], pair, [first, second], grid)
+    return DiagnosisDesign(baseline, [], pair, [first, second], grid)
 
 
 def _pair(baseline: Candidate, space: SearchSpace, free: list[str]) -> tuple[Candidate, tuple[str, ...]]:

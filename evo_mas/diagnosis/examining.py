@@ -10,7 +10,7 @@ from evo_mas.diagnosis.design import Shape, written_design
 from evo_mas.diagnosis.learning import operator_variants
 from evo_mas.diagnosis.measuring import measure
 from evo_mas.diagnosis.rewording import Rewriter
-from evo_mas.diagnosis.sizing import SMALLEST, Size
+from evo_mas.diagnosis.sizing import SMALLEST, DiagnosisSize
 from evo_mas.evaluation.evaluator import Evaluator
 from evo_mas.evaluation.paired import score_together
 from evo_mas.search.context import SearchContext
@@ -22,7 +22,11 @@ UNREADABLE = 0.2  # a share of the baseline's replies that deserves a warning
 
 
 async def examine(
-    context: SearchContext, size: Size, evaluator: Evaluator, planner: Planner, tell: Callable[[str], None]
+    context: SearchContext,
+    size: DiagnosisSize,
+    evaluator: Evaluator,
+    planner: Planner,
+    tell: Callable[[str], None],
 ) -> DiagnosisRecord:
     settings = context.config.diagnose
     tell("writing candidates")

@@ -5,7 +5,7 @@ from statistics import fmean
 
 import numpy as np
 
-from evo_mas.diagnosis.design import Design, Variant
+from evo_mas.diagnosis.design import DiagnosisDesign, Variant
 from evo_mas.diagnosis.measuring import Measurements
 from evo_mas.evaluation.paired import PairedRows
 from evo_mas.store.diagnosis import Advice, CouplingRecord, GridRecord, HeadroomRecord, VariantRecord
@@ -17,7 +17,7 @@ from landscape.headroom import find_headroom
 ALPHA = 0.05
 
 
-def headroom(design: Design, scored: Measurements, threshold: float) -> HeadroomRecord:
+def headroom(design: DiagnosisDesign, scored: Measurements, threshold: float) -> HeadroomRecord:
     field, final = scored.field, scored.finalists
     # Where no further rows were left to meet, nobody was screened out.
     final = final if len(final.rows) > len(field.rows) else field
@@ -50,7 +50,7 @@ def headroom(design: Design, scored: Measurements, threshold: float) -> Headroom
     )
 
 
-def coupling(design: Design, scored: PairedRows) -> CouplingRecord:
+def coupling(design: DiagnosisDesign, scored: PairedRows) -> CouplingRecord:
     if not design.grid:
         return CouplingRecord(
             coupled=False, untested="the settings allow no pair of agents whose prompts may change"

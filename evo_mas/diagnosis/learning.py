@@ -13,7 +13,7 @@ from evo_mas.search.cepo.inputs import load_guidance
 from evo_mas.search.context import SearchContext
 from evo_mas.search.optimizer_model import OptimizerModel
 from evo_mas.search.space import search_space, train_record
-from evo_mas.store.diagnosis import Change
+from evo_mas.store.diagnosis import VariantKind
 from genomes.genome import Genome
 from genomes.trace import Outcome
 from operators.context import OperatorContext, Propose, Training
@@ -45,7 +45,7 @@ async def operator_variants(
     given = OperatorContext(
         baseline, baseline, space, context.rules, rng, learner.lessons, learner.train, training
     )
-    steps: dict[Change, Propose] = {"reasoning": reasoning}
+    steps: dict[VariantKind, Propose] = {"reasoning": reasoning}
     if settings.uses("retrieval"):
         steps["retrieval"] = retrieve
     teams = {change: next((one.genome for one in await step(given)), None) for change, step in steps.items()}

@@ -8,7 +8,7 @@ import numpy as np
 
 from evo_mas.budget.billing import DIAGNOSIS
 from evo_mas.budget.planner import Planner
-from evo_mas.diagnosis.design import Design
+from evo_mas.diagnosis.design import DiagnosisDesign
 from evo_mas.diagnosis.sizing import WIDE_SHARE
 from evo_mas.errors import InputError
 from evo_mas.evaluation.dev import ALL_REJECTED
@@ -31,7 +31,11 @@ class Measurements:
 
 
 async def measure(
-    design: Design, rows: Sequence[Row], evaluator: Evaluator, planner: Planner, tell: Callable[[str], None]
+    design: DiagnosisDesign,
+    rows: Sequence[Row],
+    evaluator: Evaluator,
+    planner: Planner,
+    tell: Callable[[str], None],
 ) -> Measurements:
     def shares_used() -> Floats:
         """Of each limit: calls, tokens, money and time."""

@@ -13,7 +13,7 @@ from evo_mas.sync import gather
 from genomes.genome import Candidate
 from genomes.trace import Outcome
 from operators.optimizers.brief import Brief, read_rewrite
-from operators.optimizers.reflection import reflect
+from operators.optimizers.cases import show_cases
 from operators.prompts import executors, with_executors
 
 CASES = 3  # failures shown for one rewrite
@@ -36,7 +36,7 @@ _STOCK = ["\n".join(lines) for count in (1, 2, 3) for lines in combinations(_ADD
 
 
 @dataclass(frozen=True)
-class Slot:
+class PromptSlot:
     """The place of one alternative prompt for one agent."""
 
     team: Candidate
@@ -51,7 +51,7 @@ class Slot:
         return with_executors(self.team, {self.agent: prompt})[0]
 
 
-def stock_prompt(slot: Slot) -> str:
+def stock_prompt(slot: PromptSlot) -> str:
     return f"{slot.current}\n{_STOCK[slot.number]}".strip()
 
 
@@ -62,9 +62,9 @@ class Rewriter:
         self._guidance = load_guidance(context.config)["executor"]
         self.asked = self.usable = 0
 
-    async def rewrite(self, slots: Sequence[Slot]) -> dict[Slot, str]:
+    async def rewrite(self, slots: Sequence[PromptSlot]) -> dict[PromptSlot, str]:
         """The rewrites that are admissible and new."""
-        written: dict[Slot, str] = {}
+        written: dict[PromptSlot, str] = {}
         seen = {slot.filled(stock_prompt(slot)).id for slot in slots}
         for slot, prompt in zip(slots, await gather(*map(self._rewrite, slots)), strict=True):
             team = slot.filled(prompt or slot.current)
@@ -74,27 +74,18 @@ class Rewriter:
         self.asked, self.usable = len(slots), len(written)
         return written
 
-    async def _rewrite(self, slot: Slot) -> str | None:
-        """Every other rewrite learns from failures, as the search does, while there are any to show."""
+    async def _rewrite(self, slot: PromptSlot) -> str | None:
+        """Every other rewrite learns from failures, while there are any to show."""
         rules, description = self._context.rules, self._context.task.interface.description
         limit, keep = rules.limit(slot.agent), rules.kept(slot.current)
         tag, turn = str(slot.number), slot.number // 2
         cases = self._failures[turn * CASES : (turn + 1) * CASES]
         if slot.number % 2 and cases and slot.team == self._context.starts[0]:
-            return await reflect(
-                slot.current,
-                cases,
-                agent=slot.agent,
-                description=description,
-                guidance=self._guidance,
-                ask=self._ask,
-                tag=tag,
-                max_chars=limit,
-                keep=keep,
-            )
+            shown, instruction = show_cases(cases, slot.agent), "Edit the prompt to fix these failures."
+        else:
+            shown, instruction = "", ANGLES[(turn + slot.number % 2 * len(ANGLES) // 2) % len(ANGLES)]
         brief = Brief(description, slot.agent, self._guidance, limit, keep)
-        angle = ANGLES[(turn + slot.number % 2 * len(ANGLES) // 2) % len(ANGLES)]
-        request = brief.request(slot.current, f"{angle} {brief.reply_format(slot.current)}")
+        request = brief.request(slot.current, shown, f"{instruction} {brief.reply_format(slot.current)}")
         return read_rewrite(slot.current, await self._ask(request, tag=tag))
 
     async def _ask(

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from evo_mas.budget.estimates import SHORT_REPLY, team_usage, usual_reply
 from evo_mas.budget.limits import SLACK, allowance, require_budget, share_of, tighter, times
 from evo_mas.config.models import BudgetSettings
-from evo_mas.diagnosis.design import Design, Shape, stock_design
+from evo_mas.diagnosis.design import DiagnosisDesign, Shape, stock_design
 from evo_mas.diagnosis.learning import LEARNING_SHARE
 from evo_mas.errors import InputError
 from evo_mas.search.context import SearchContext
@@ -25,13 +25,13 @@ CALLS_A_MINUTE = {"local": 200, "remote": 1000}
 
 
 @dataclass(frozen=True)
-class Size:
+class DiagnosisSize:
     budget: BudgetSettings
     unit: Usage  # what the baseline is expected to use on a row
     shape: Shape
 
 
-def choose_size(context: SearchContext, left: BudgetSettings) -> Size:
+def choose_size(context: SearchContext, left: BudgetSettings) -> DiagnosisSize:
     """`left` is what the folder has not yet spent of [budget]."""
     config, own = context.config, context.config.diagnose.budget
     budgets = [own] if own else [tighter(share_of(config.budget, share), left) for share in SHARES]
@@ -47,7 +47,7 @@ def choose_size(context: SearchContext, left: BudgetSettings) -> Size:
         needed = min(USEFUL_ROWS, len(context.task.dev), config.diagnose.rows)
         for shape, cost in costs.items():
             if times(in_time, cost) * WIDE_SHARE * measured >= needed:
-                return Size(budget, unit, shape)
+                return DiagnosisSize(budget, unit, shape)
     least = costs[SMALLEST] * (FEWEST_ROWS / WIDE_SHARE)
     if times(total, least) < 1 and not own:
         budget = tighter(config.budget, left)
@@ -59,7 +59,7 @@ def choose_size(context: SearchContext, left: BudgetSettings) -> Size:
             f"{least.calls:,.0f} calls and {least.tokens:,.0f} tokens, plus room for one reply. "
             "Raise [budget] or [diagnose.budget]."
         )
-    return Size(budget, unit, SMALLEST)
+    return DiagnosisSize(budget, unit, SMALLEST)
 
 
 def _shapes(shape: Shape) -> Iterator[Shape]:
@@ -73,7 +73,7 @@ def _shapes(shape: Shape) -> Iterator[Shape]:
         yield shape
 
 
-def _row_cost(design: Design, context: SearchContext) -> Usage:
+def _row_cost(design: DiagnosisDesign, context: SearchContext) -> Usage:
     reply = usual_reply(context.task)
     cells = {team.id: team for row in design.grid for team in row}
     alone = sum(

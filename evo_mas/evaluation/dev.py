@@ -7,6 +7,7 @@ from evo_mas.budget.work import Meter
 from evo_mas.errors import InputError
 from evo_mas.evaluation.evaluated import Evaluated, Kind
 from evo_mas.evaluation.evaluator import Evaluator
+from evo_mas.models.call import REJECTED
 from evo_mas.tasks.rows import Row
 from evo_mas.usage import Usage
 from genomes.genome import Candidate
@@ -69,7 +70,7 @@ class DevScorer:
         if len(outcomes) == len(rows):
             return outcomes
         found = {outcome.row: outcome for outcome in outcomes}
-        rejected = Trace("", failure="rejected"), Score(0.0)
+        rejected = Trace("", failure=REJECTED), Score(0.0)
         return [found.get(row.id) or self._evaluator.outcome(row, *rejected) for row in rows]
 
 

@@ -13,13 +13,13 @@ from evo_mas.tasks.task import Task
 from genomes.genome import Candidate, Genome
 from genomes.trace import Outcome, Score, Trace
 
-System = Callable[[Candidate, Row, Caller, str, str], Awaitable[Trace]]
+RunSystem = Callable[[Candidate, Row, Caller, str, str], Awaitable[Trace]]
 
 # Enough rows under way to fill any endpoint, without holding a huge split's requests in memory.
 ROWS_AT_ONCE = 1024
 
 
-class ScoreBook(Protocol):
+class ScoreStore(Protocol):
     """Remembers scores that are slow to compute, or that could come out differently next time."""
 
     def score(self, row: str, reply: str) -> Score | None: ...
@@ -32,8 +32,8 @@ class Evaluator:
         self,
         task: Task,
         call: Caller,
-        system: System | None = None,
-        scores: ScoreBook | None = None,
+        system: RunSystem | None = None,
+        scores: ScoreStore | None = None,
         tools: Toolbox | None = None,
     ) -> None:
         self.task = task

@@ -15,8 +15,8 @@ CONTEXT_WORDS = 12
 EXAMPLES_QUOTED = 4
 MOST_WORDS = 1500  # matching is quadratic, so longer passages are shown whole
 
-Kind = Literal["same", "removed", "added"]
-Piece = tuple[Kind, str]
+PieceKind = Literal["same", "removed", "added"]
+Piece = tuple[PieceKind, str]
 
 
 @dataclass(frozen=True)
@@ -131,7 +131,7 @@ def _example_line(example: WorkedExample) -> str:
 
 
 def _list_change(name: str, noun: str, old: Sequence[str], new: Sequence[str], quoted: int) -> Change:
-    moves: dict[Kind, list[str]] = {
+    moves: dict[PieceKind, list[str]] = {
         "added": [line for line in new if line not in old],
         "removed": [line for line in old if line not in new],
     }

@@ -3,7 +3,7 @@
 from typing import Any, TypeVar
 
 from evo_mas.report.agents import shape
-from evo_mas.report.standings import Terms
+from evo_mas.report.team_table import Terms
 from evo_mas.report.wording import headed_by, listed_teams, marks
 from evo_mas.store.run import Run
 from landscape.audit_statistics import interval

@@ -24,12 +24,12 @@ class HeldLesson(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Comparison:
+class BaselineComparison:
     team: TeamRecord  # the baseline itself, where the search found no other
     changes: list[Change]
     moved: dict[str, tuple[int, int, int]]  # by split: rows fixed, broken and in all
-    fixed: list[rows.Change]  # on dev; the page shows no audit row
-    broken: list[rows.Change]
+    fixed: list[rows.ResultPair]  # on dev; the page shows no audit row
+    broken: list[rows.ResultPair]
     lessons: list[HeldLesson]
     unused: list[LessonRecord]
 
@@ -40,7 +40,7 @@ class Confusion:
     commonest: list[tuple[str, str, int]]  # gold, answer and rows
 
 
-def compare(run: Run) -> Comparison | None:
+def compare(run: Run) -> BaselineComparison | None:
     """Of the team that the verdict is about, or of the leader so far."""
     audit, baseline = run.audit, run.teams.get(run.record.baseline)
     team = run.teams[audit.subject.id] if audit else headed_by(run)
@@ -62,7 +62,7 @@ def compare(run: Run) -> Comparison | None:
     }
     lessons = [HeldLesson(text, records.get(text), first[text]) for text in texts]
     unused = [record for text, record in records.items() if text not in texts]
-    return Comparison(team, changes(baseline.team, team.team), moved, fixed, broken, lessons, unused)
+    return BaselineComparison(team, changes(baseline.team, team.team), moved, fixed, broken, lessons, unused)
 
 
 def confusion(matrix: Mapping[str, Mapping[str, int]]) -> Confusion:

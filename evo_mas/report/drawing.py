@@ -15,7 +15,7 @@ ROW_GAP, GAP, MARGIN = 32, 14, 2
 ANSWER_HEIGHT = 18
 
 # An agent's place, or an edge on its way through a row: (source, target).
-Slot = int | tuple[int, int]
+Position = int | tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -40,11 +40,11 @@ class Drawing:
 def draw(team: Genome, shares: Mapping[str, float], default_model: str = "") -> Drawing:
     """`shares` are those of the questions on which each agent ran."""
     levels = [level - 1 for level in team.levels]
-    rows: list[list[Slot]] = [[] for _ in range(levels[-1] + 1)]
+    rows: list[list[Position]] = [[] for _ in range(levels[-1] + 1)]
     for node, level in enumerate(levels):
         rows[level].append(node)
     # An edge that skips a row gets a lane in it, so that it never runs behind a box.
-    routes: list[list[tuple[int, Slot]]] = []
+    routes: list[list[tuple[int, Position]]] = []
     for source, target in team.edges:
         lanes = [(level, (source, target)) for level in range(levels[source] + 1, levels[target])]
         for level, lane in lanes:
@@ -74,14 +74,14 @@ def draw(team: Genome, shares: Mapping[str, float], default_model: str = "") -> 
 
 
 def _spread(
-    rows: list[list[Slot]], routes: list[list[tuple[int, Slot]]], widths: list[int], width: int
-) -> dict[tuple[int, Slot], int]:
+    rows: list[list[Position]], routes: list[list[tuple[int, Position]]], widths: list[int], width: int
+) -> dict[tuple[int, Position], int]:
     """Each row is centred, and ordered by where its inputs are, which undoes most crossings."""
-    inputs: dict[tuple[int, Slot], list[tuple[int, Slot]]] = {}
+    inputs: dict[tuple[int, Position], list[tuple[int, Position]]] = {}
     for route in routes:
         for upper, lower in pairwise(route):
             inputs.setdefault(lower, []).append(upper)
-    across: dict[tuple[int, Slot], int] = {}
+    across: dict[tuple[int, Position], int] = {}
     for level, row in enumerate(rows):
         pulls = {
             slot: fmean([across[upper] for upper in inputs.get((level, slot), [])] or [0]) for slot in row
@@ -115,5 +115,5 @@ def _clip(label: str) -> str:
     return clipped(label, MOST_LETTERS, "…")
 
 
-def _width(row: list[Slot], widths: list[int]) -> int:
+def _width(row: list[Position], widths: list[int]) -> int:
     return sum(widths[slot] if isinstance(slot, int) else 0 for slot in row) + GAP * (len(row) - 1)

@@ -4,8 +4,8 @@ import base64
 import io
 from pathlib import Path
 
-from evo_mas.report.standings import Terms
-from evo_mas.report.text import standing_columns
+from evo_mas.report.team_table import Terms
+from evo_mas.report.text import listed_columns
 from evo_mas.report.wording import listed_teams, verdict_sentences
 from evo_mas.store import run as stored
 
@@ -20,7 +20,7 @@ class Run(stored.Run):
             .get_template("notebook.html")
             .render(
                 headline=verdict_sentences(self)[0],
-                columns=standing_columns(self) if teams else [],
+                columns=listed_columns(self) if teams else [],
                 plot=base64.b64encode(_plot(self)).decode() if teams else "",
             )
         )

@@ -8,19 +8,19 @@ from importlib.resources import files
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from plotly.offline import get_plotlyjs
 
 from evo_mas.diagnosis.wording import f_text
 from evo_mas.errors import InputError
-from evo_mas.phrases import count, dollars, p_text, per_thousand, points
+from evo_mas.phrases import count, dollars, p_text, per_thousand, points, span
 from evo_mas.report import drawing, tallies, wording
 from evo_mas.report.advice import next_steps
 from evo_mas.report.cards import team_cards
 from evo_mas.report.charts import Interval, chart_data, dev_intervals
 from evo_mas.report.commands import Commands
 from evo_mas.report.comparison import compare, confusion
-from evo_mas.report.figures import span
 from evo_mas.report.glossary import operator_meaning
-from evo_mas.report.standings import Column, Terms, team_columns
+from evo_mas.report.team_table import TableColumn, Terms, team_columns
 from evo_mas.report.text import team_lines
 from evo_mas.store.records import TeamRecord
 from evo_mas.store.run import Run, open_run
@@ -109,19 +109,22 @@ def templates() -> Environment:
     return environment
 
 
-def _front_columns(teams: list[TeamRecord], terms: Terms, intervals: dict[str, Interval]) -> list[Column]:
+def _front_columns(
+    teams: list[TeamRecord], terms: Terms, intervals: dict[str, Interval]
+) -> list[TableColumn]:
     """A page has room for more than a terminal, and makes links of the ids itself."""
     _, score, *rest = team_columns(teams, terms)
-    spans = Column("95% interval", [span(intervals[t.id]) if t.id in intervals else "" for t in teams], True)
-    seconds = Column("seconds", [f"{team.seconds:.2f}" for team in teams], True)
+    spans = TableColumn(
+        "95% interval", [span(intervals[t.id]) if t.id in intervals else "" for t in teams], True
+    )
+    seconds = TableColumn("seconds", [f"{team.seconds:.2f}" for team in teams], True)
     columns = [score._replace(title=f"dev {score.title}"), *[spans] * bool(intervals), *rest, seconds]
     return sorted(columns, key=lambda column: not column.figures)
 
 
 def _scripts() -> list[str]:
     ours = files("evo_mas.report.templates")
-    sources = [files("plotly") / "package_data" / "plotly.min.js", ours / "charts.js", ours / "page.js"]
-    return [source.read_text(encoding="utf-8") for source in sources]
+    return [get_plotlyjs(), *((ours / name).read_text(encoding="utf-8") for name in ("charts.js", "page.js"))]
 
 
 def _permit(script: str) -> str:

@@ -14,7 +14,7 @@ from rich.progress_bar import ProgressBar
 from rich.text import Text
 
 from evo_mas.config.task_file import Config
-from evo_mas.report.standings import Terms, aligned, team_columns
+from evo_mas.report.team_table import Terms, aligned, team_columns
 from evo_mas.report.wording import best_first
 from evo_mas.search.journal import Progress, Watcher
 

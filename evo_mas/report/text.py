@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from textwrap import indent
 
 from evo_mas.errors import InputError
-from evo_mas.phrases import count, per_thousand, points, usage_text
+from evo_mas.phrases import count, per_thousand, points, span, usage_text
 from evo_mas.report.advice import next_steps
 from evo_mas.report.agents import instructions, shape
 from evo_mas.report.commands import Commands
-from evo_mas.report.figures import span, team_figures
-from evo_mas.report.standings import Column, Terms, aligned, team_columns
+from evo_mas.report.figures import team_figures
+from evo_mas.report.team_table import TableColumn, Terms, aligned, team_columns
 from evo_mas.report.wording import (
     audited,
     badges,
@@ -19,9 +19,9 @@ from evo_mas.report.wording import (
     headed_by,
     listed_teams,
     marks,
-    standing,
     step,
     troubles,
+    verdict_label,
     verdict_sentences,
     warnings,
 )
@@ -52,7 +52,7 @@ def run_lines(run: Run) -> Iterator[str]:
         yield from aligned(_audit_columns(run, run.audit))
     if teams := listed_teams(run):
         yield f"\nThe {'front' if run.audit else 'leaders so far'}, on {dev_rows(teams)}:"
-        yield from aligned(standing_columns(run))
+        yield from aligned(listed_columns(run))
     if run.suspects:
         yield f"\nThe report lists {count(len(run.suspects), 'row')} whose label may be wrong."
     if run.diagnosis and not run.audit:
@@ -93,25 +93,27 @@ def team_lines(run: Run, record: TeamRecord) -> Iterator[str]:
             yield _quoted(example.output, "    < ")
 
 
-def standing_columns(run: Run) -> list[Column]:
+def listed_columns(run: Run) -> list[TableColumn]:
     teams = listed_teams(run)
     notes = [", ".join(badges(run, team.id)) for team in teams]
-    return [*team_columns(teams, Terms.of(run)), Column("", notes)]
+    return [*team_columns(teams, Terms.of(run)), TableColumn("", notes)]
 
 
-def _audit_columns(run: Run, audit: AuditRecord) -> list[Column]:
+def _audit_columns(run: Run, audit: AuditRecord) -> list[TableColumn]:
     results, terms, baseline = list(audited(run).values()), Terms.of(run), run.record.baseline
     columns = [
-        Column("team", [team.id for team in results]),
-        Column(terms.objective, [f"{team.accuracy:.1%}" for team in results], True),
-        Column("interval", [span(team.interval) for team in results], True),
-        Column("points", [points(team.difference) * (team.id != baseline) for team in results], True),
-        Column("tokens", [f"{team.tokens:,.0f}" for team in results], True),
+        TableColumn("team", [team.id for team in results]),
+        TableColumn(terms.objective, [f"{team.accuracy:.1%}" for team in results], True),
+        TableColumn("interval", [span(team.interval) for team in results], True),
+        TableColumn("points", [points(team.difference) * (team.id != baseline) for team in results], True),
+        TableColumn("tokens", [f"{team.tokens:,.0f}" for team in results], True),
     ]
     if terms.by_money or any(team.usd for team in results):
-        columns.append(Column("per 1,000", [per_thousand(team.usd) for team in results], True))
-    verdicts = [standing(audit, team) + ", recommended" * (team.id == audit.recommended) for team in results]
-    return [*columns, Column("verdict", verdicts)]
+        columns.append(TableColumn("per 1,000", [per_thousand(team.usd) for team in results], True))
+    verdicts = [
+        verdict_label(audit, team) + ", recommended" * (team.id == audit.recommended) for team in results
+    ]
+    return [*columns, TableColumn("verdict", verdicts)]
 
 
 def _quoted(text: str, margin: str = "  | ") -> str:

@@ -88,7 +88,7 @@ def audited(run: Run) -> dict[str, FinalistAudit]:
     return {team.id: team for team in run.audit.finalists if team.id != baseline.id} | {baseline.id: baseline}
 
 
-def standing(audit: AuditRecord, team: FinalistAudit) -> str:
+def verdict_label(audit: AuditRecord, team: FinalistAudit) -> str:
     if team.id == audit.baseline.id:
         return "baseline"
     return "start team" if team.id in audit.deployed else team.verdict

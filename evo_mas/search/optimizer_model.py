@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from evo_mas.budget.work import Meter
 from evo_mas.config.models import OPTIMIZER
 from evo_mas.errors import RequestRejected
-from evo_mas.models.call import Message, Request
+from evo_mas.models.call import REJECTED, Message, Request
 from operators.rewriting import Ask
 
 ENOUGH_FAILURES = 4  # fewer may be bad luck
@@ -59,7 +59,7 @@ class OptimizerModel:
                 reply = await meter(Request(OPTIMIZER, messages, sample, "optimizer", temperature))
                 text, failure = reply.text, reply.failure
             except RequestRejected as rejection:
-                text, failure = "", "rejected"
+                text, failure = "", REJECTED
                 self._rejections.append(str(rejection))
             finally:
                 self._under_way -= 1

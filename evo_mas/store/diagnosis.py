@@ -8,14 +8,14 @@ from evo_mas.usage import Usage
 from genomes.genome import Genome, PromptSet
 
 Advice = Literal["keep the baseline", "tune an agent", "co-evolve", "inconclusive"]
-Change = Literal["rewording", "worked examples", "second agent", "lessons", "retrieval", "reasoning"]
+VariantKind = Literal["rewording", "worked examples", "second agent", "lessons", "retrieval", "reasoning"]
 
 
 class VariantRecord(BaseModel):
     """A candidate, against the baseline on the same rows."""
 
     id: str
-    change: Change
+    change: VariantKind
     agent: str  # the one that was changed or added
     team: Genome | PromptSet
     rows: int  # fewer for those that were screened out

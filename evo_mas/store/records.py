@@ -25,7 +25,7 @@ class TeamRecord(BaseModel):
     complexity: int
     rows: int
     complete: bool  # scored on every dev row
-    rescored: bool = False  # the figures come from fresh samples, drawn after the search
+    rescored: bool = False  # the figures include a second sample, drawn after the search
     scores: list[float] = []  # by dev row, when complete
     unreadable: float = 0.0  # share of replies without a readable answer
     failures: dict[str, int] = {}  # by kind
@@ -72,7 +72,7 @@ class MistakesRecord(BaseModel):
 class ProposalRecord(BaseModel):
     index: int
     generation: int
-    job: int | None = None  # co-evolution: its place in the order in which proposals were begun
+    job: int | None = None  # format 1 only: its place in the order in which proposals were begun
     operator: str
     phase: str = ""  # CEPO: coordinator, executor or merge
     target: str = ""  # the agent, or "coordinator"
@@ -139,6 +139,11 @@ class RunRecord(BaseModel):
     task_file: str = ""  # relative to the run's folder; empty for tables given in Python
     fdc: float | None = None
     warnings: list[str] = []
+
+    @property
+    def shaping_rows(self) -> frozenset[str]:
+        """Those that have shaped its teams, and so cannot judge them."""
+        return frozenset([*self.splits["train"], *self.splits["dev"], *self.inherited_rows])
 
 
 class Plan(BaseModel):

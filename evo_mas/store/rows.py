@@ -18,9 +18,9 @@ from genomes.trace import Outcome
 if TYPE_CHECKING:
     from evo_mas.store.run import Run
 
-SPLITS = ("dev", "audit")
+_KEPT_SPLITS = ("dev", "audit")
 LOOKED = "Reading audit rows is recorded as a look: they cannot judge a team that is made after it."
-Change = tuple[RowResult, RowResult]  # the baseline's result, and the team's
+ResultPair = tuple[RowResult, RowResult]  # the baseline's result, and the team's
 
 # Kinds of record: a row's input; a batch of one team's results; audit rows that were read; the pool.
 _INPUT, _RESULTS, _READING, _POOL = "row", "results", "reading", "pool"
@@ -73,7 +73,7 @@ def has_rows(run: Run) -> bool:
 
 def run_rows(run: Run, team: str | None = None, split: str | None = None) -> Rows:
     """Of the team with that id, or else of the front, the finalists and the baseline."""
-    if split not in (None, *SPLITS):
+    if split not in (None, *_KEPT_SPLITS):
         raise InputError(f"the split is dev or audit, not {split!r}")
     names = {part: getattr(run.record, part) for part in ("recommended", "selected", "baseline")}
     finalists = [finalist.id for finalist in run.audit.finalists] if run.audit else []
@@ -81,7 +81,7 @@ def run_rows(run: Run, team: str | None = None, split: str | None = None) -> Row
     if team and teams[0] not in run.teams:
         raise InputError(f"the run has no team {team!r}")
     # Until the audit has given its verdict, its rows are not to be seen.
-    splits = [name for name in SPLITS if split in (None, name) and (name == "dev" or run.audits)]
+    splits = [name for name in _KEPT_SPLITS if split in (None, name) and (name == "dev" or run.audits)]
     results = _stored(run, list(dict.fromkeys(filter(None, teams))), splits, names)
     if not results:
         raise InputError(
@@ -91,7 +91,7 @@ def run_rows(run: Run, team: str | None = None, split: str | None = None) -> Row
     return Rows(results, [LOOKED] if record_look(run, [result.row for result in results]) else [])
 
 
-def changed_rows(run: Run, team: str, baseline: str) -> tuple[list[Change], list[Change]]:
+def changed_rows(run: Run, team: str, baseline: str) -> tuple[list[ResultPair], list[ResultPair]]:
     """The dev rows on which `team` scores higher than `baseline`, and those on which it scores lower."""
     before = {(result.row, result.gold): result for result in _stored(run, [baseline], ["dev"], {})}
     pairs = [

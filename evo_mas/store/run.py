@@ -67,7 +67,7 @@ class Run:
 
     @property
     def recommended(self) -> TeamRecord | None:
-        """That team or the baseline, as the audit warrants. None before the audit."""
+        """The finalist, start team or baseline that the audit warrants. None before the audit."""
         return self.teams.get(self.record.recommended)
 
     @property

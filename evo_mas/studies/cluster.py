@@ -22,7 +22,7 @@ from evo_mas.studies import remote
 from evo_mas.studies.job import CellJob, failed_result, stopped_result
 from evo_mas.studies.mirror import apply
 from evo_mas.studies.pool import KEEPS_DYING, MOST_ATTEMPTS, Finished
-from evo_mas.studies.remote import Answer, Letter, Parcel
+from evo_mas.studies.remote import CellInputs, StudyMessage, WorkerMessage
 from evo_mas.studies.results import CellFolders, CellResult
 from evo_mas.studies.shipping import pack, portable
 
@@ -77,30 +77,30 @@ class ClusterPool:
 
     def _serve(self, inbox: Any) -> None:
         while message := inbox.get():
-            letter: Letter = pickle.loads(message)
+            request: WorkerMessage = pickle.loads(message)
             with self._lock:
-                holder = self._holders.get(letter.cell)
-                holds = holder is not None and holder[0].name == letter.attempt
-                back = holder[0] if holder and holds else Queue(letter.attempt, client=self._client)
+                holder = self._holders.get(request.cell)
+                holds = holder is not None and holder[0].name == request.attempt
+                back = holder[0] if holder and holds else Queue(request.attempt, client=self._client)
                 try:
-                    answer = cloudpickle.dumps(self._answer(letter, back, holds))
+                    answer = cloudpickle.dumps(self._answer(request, back, holds))
                 except Exception as error:
-                    answer = pickle.dumps(Answer(refusal=failed_result(error)))
+                    answer = pickle.dumps(StudyMessage(refusal=failed_result(error)))
                 back.put(answer)
 
-    def _answer(self, letter: Letter, back: Any, holds: bool) -> Answer:
-        if letter.statements is None:
-            return self._begin(letter.cell, back)
+    def _answer(self, request: WorkerMessage, back: Any, holds: bool) -> StudyMessage:
+        if request.statements is None:
+            return self._begin(request.cell, back)
         if not holds:
-            return Answer(refusal=_SUPERSEDED)
-        apply(letter.statements, self._holders[letter.cell][1])
-        return Answer(stop=self._stopping)
+            return StudyMessage(refusal=_SUPERSEDED)
+        apply(request.statements, self._holders[request.cell][1])
+        return StudyMessage(stop=self._stopping)
 
-    def _begin(self, cell: str, back: Any) -> Answer:
+    def _begin(self, cell: str, back: Any) -> StudyMessage:
         if self._stopping:
-            return Answer(refusal=stopped_result())
+            return StudyMessage(refusal=stopped_result())
         if self._attempts[cell] == MOST_ATTEMPTS:
-            return Answer(refusal=KEEPS_DYING)
+            return StudyMessage(refusal=KEEPS_DYING)
         self._attempts[cell] += 1
         if cell in self._holders:
             log.warning("The worker of %s was lost. The cell goes on from its stored calls.", cell)
@@ -109,7 +109,9 @@ class ClusterPool:
             database = open_database(self._folders.folder(cell), write=True)
         self._holders[cell] = back, database
         job, files = self._jobs[cell], pack(self._files_of(cell))
-        return Answer(Parcel(job, portable(job.config.folder), files, database.connection.serialize()))
+        return StudyMessage(
+            CellInputs(job, portable(job.config.folder), files, database.connection.serialize())
+        )
 
     def _release(self, cell: str) -> None:
         with self._lock:

@@ -44,7 +44,7 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Sample:
+class SeedScores:
     """Scores by seed and row. A search gives each seed another team; a fixed team is only asked again."""
 
     seeds: Sequence[Mapping[RowKey, float]]
@@ -52,12 +52,12 @@ class Sample:
     searched: bool
 
     @staticmethod
-    def of(results: Sequence[CellResult], searched: bool) -> "Sample":
+    def of(results: Sequence[CellResult], searched: bool) -> "SeedScores":
         seeds = [dict(zip(_keys(result), result.scores, strict=True)) for result in results]
         groups = {key: group for r in results for key, group in zip(_keys(r), r.groups, strict=True)}
         # Only rows that every seed has, so that a row's mean is over the same teams as any other's.
         shared = {key: group for key, group in groups.items() if all(key in seed for seed in seeds)}
-        return Sample(seeds, shared, searched)
+        return SeedScores(seeds, shared, searched)
 
     def by_row(self, rows: Sequence[RowKey]) -> list[float]:
         return [fmean(seed[row] for seed in self.seeds) for row in rows]
@@ -73,14 +73,14 @@ class Sample:
         return float(stdtrit(count - 1, 1 - ALPHA / 2)) * stdev(self.by_seed(rows)) / sqrt(count)
 
 
-def accuracy(sample: Sample) -> Figure:
+def accuracy(sample: SeedScores) -> Figure:
     rows = list(sample.groups)
     scores = sample.by_row(rows)
     limits = interval(scores, list(sample.groups.values()), ALPHA)
     return _widened(fmean(scores), limits, sample.luck(rows), floor=0.0)
 
 
-def difference(ours: Sample, theirs: Sample | None) -> Figure | None:
+def difference(ours: SeedScores, theirs: SeedScores | None) -> Figure | None:
     if theirs is None or not (rows := [row for row in ours.groups if row in theirs.groups]):
         return None
     found = paired(ours.by_row(rows), theirs.by_row(rows), [ours.groups[row] for row in rows], ALPHA)
@@ -92,7 +92,7 @@ def compare(cells: Sequence[Cell], results: Mapping[str, CellResult], reference:
     for key, group in groupby(cells, lambda cell: (cell.column, cell.variant)):
         scored[key] = [cell for cell in group if results[cell.name].scored]
     found = {key: [results[cell.name] for cell in own] for key, own in scored.items() if own}
-    samples = {key: Sample.of(own, searched=not scored[key][0].entry) for key, own in found.items()}
+    samples = {key: SeedScores.of(own, searched=not scored[key][0].entry) for key, own in found.items()}
     samples = {key: sample for key, sample in samples.items() if sample.groups}
     lines = []
     for (column, variant), sample in samples.items():

@@ -81,8 +81,7 @@ async def _work(job: CellJob, database: Database) -> CellResult:
     store = RunStore(database)
     run = store.read(RunRecord)[0]
     team = next(record.team for record in store.read(TeamRecord) if record.id == run.selected)
-    seen = frozenset([*run.splits["train"], *run.splits["dev"], *run.inherited_rows])
-    result = await _score(job, Entry(team, seen), setup, system, database)
+    result = await _score(job, Entry(team, run.shaping_rows), setup, system, database)
     result.hypervolumes = [generation.hypervolume for generation in store.read(GenerationRecord)]
     result.warnings = list(dict.fromkeys([*run.warnings, *result.warnings]))
     return result

@@ -27,7 +27,7 @@ MOST_ATTEMPTS = 3
 KEEPS_DYING = CellResult(status="failed", reason=f"its worker died {MOST_ATTEMPTS} times")
 
 
-class Pool(Protocol):
+class WorkerPool(Protocol):
     @property
     def size(self) -> int:
         """The cells to run at once, unless the user says otherwise."""

@@ -26,14 +26,14 @@ PATIENCE_SECONDS = 120
 
 
 @dataclass(frozen=True)
-class Letter:
+class WorkerMessage:
     cell: str
     attempt: str  # also names the queue for the answer
     statements: Statements | None  # None: the attempt begins
 
 
 @dataclass(frozen=True)
-class Parcel:
+class CellInputs:
     job: CellJob
     folder: str  # the task's, among `files`
     files: dict[str, bytes]
@@ -41,8 +41,8 @@ class Parcel:
 
 
 @dataclass(frozen=True)
-class Answer:
-    parcel: Parcel | None = None
+class StudyMessage:
+    inputs: CellInputs | None = None
     stop: bool = False  # wind down; writes are still taken
     refusal: CellResult | None = None  # this attempt is over, and ends so
 
@@ -51,22 +51,22 @@ def work(cell: str, inbox: str) -> Finished:
     """Dask runs this again elsewhere if its worker dies, and it then goes on from the study's copy."""
     # Dask's workers are daemons, which may not start the processes that scoring needs.
     multiprocessing.current_process().daemon = False
-    line = _Line(cell, inbox)
+    channel = _Channel(cell, inbox)
     try:
-        parcel = line.send(None).parcel
-        assert parcel
+        inputs = channel.send(None).inputs
+        assert inputs
         with _scratch() as scratch:
             folder = Path(scratch, "run")
             folder.mkdir()
-            (folder / DATABASE_FILE).write_bytes(parcel.store)
-            config = unpack(parcel.files, parcel.folder, parcel.job.config, Path(scratch, "files"))
+            (folder / DATABASE_FILE).write_bytes(inputs.store)
+            config = unpack(inputs.files, inputs.folder, inputs.job.config, Path(scratch, "files"))
             with open_database(folder, write=True) as own:
-                database = MirroredDatabase(own, line.send)
-                return cell, do_job(replace(parcel.job, config=config), database, lambda: line.stop)
+                database = MirroredDatabase(own, channel.send)
+                return cell, do_job(replace(inputs.job, config=config), database, lambda: channel.stop)
     except (Exception, SystemExit) as error:
-        return cell, line.refusal or failed_result(error)
+        return cell, channel.refusal or failed_result(error)
     finally:
-        line.close()
+        channel.close()
 
 
 @contextmanager
@@ -84,7 +84,7 @@ def _scratch() -> Generator[str]:
                     sys.modules.pop(module, None)
 
 
-class _Line:
+class _Channel:
     def __init__(self, cell: str, inbox: str) -> None:
         self.stop = False
         self.refusal: CellResult | None = None
@@ -92,13 +92,15 @@ class _Line:
         self._out: Any = Queue(inbox, client=get_client())
         self._back: Any = Queue(self._attempt, client=get_client())
 
-    def send(self, statements: Statements | None) -> Answer:
+    def send(self, statements: Statements | None) -> StudyMessage:
         if not self.refusal:
-            self._out.put(pickle.dumps(Letter(self._cell, self._attempt, statements)))
+            self._out.put(pickle.dumps(WorkerMessage(self._cell, self._attempt, statements)))
             try:
-                answer: Answer = pickle.loads(self._back.get(timeout=PATIENCE_SECONDS))
+                answer: StudyMessage = pickle.loads(self._back.get(timeout=PATIENCE_SECONDS))
             except TimeoutError:
-                answer = Answer(refusal=CellResult(status="paused", reason="The study stopped answering."))
+                answer = StudyMessage(
+                    refusal=CellResult(status="paused", reason="The study stopped answering.")
+                )
             self.stop, self.refusal = answer.stop, answer.refusal
         if self.refusal:
             raise Paused(self.refusal.reason)

@@ -15,7 +15,7 @@ from evo_mas.studies.allotment import allot, cell_config
 from evo_mas.studies.cells import Cell, Entry, list_cells
 from evo_mas.studies.job import CellJob
 from evo_mas.studies.outcome import Study, conclude
-from evo_mas.studies.pool import Pool, local_pool
+from evo_mas.studies.pool import WorkerPool, local_pool
 from evo_mas.studies.results import CellFolders, CellResult
 from evo_mas.studies.settings import StudySettings, StudySource, load_study
 from evo_mas.studies.shipping import further_files, needed_files
@@ -76,7 +76,7 @@ async def astudy(
 class _Dispatcher:
     cells: Sequence[Cell]
     folders: CellFolders
-    pool: Pool
+    pool: WorkerPool
     most: int
     progress: CellProgress | None
     results: dict[str, CellResult]
@@ -115,7 +115,7 @@ class _Dispatcher:
             self.progress(name, result, len(self.results), len(self.cells))
 
 
-def _most_at_once(cells: Sequence[Cell], workers: int | None, pool: Pool, *, clustered: bool) -> int:
+def _most_at_once(cells: Sequence[Cell], workers: int | None, pool: WorkerPool, *, clustered: bool) -> int:
     models = [model for cell in cells for model in cell.setup.config.models.values()]
     # An embedded model takes every core of its machine.
     usual = 1 if not clustered and any(model.local for model in models) else pool.size
@@ -124,7 +124,7 @@ def _most_at_once(cells: Sequence[Cell], workers: int | None, pool: Pool, *, clu
 
 def _pool(
     settings: StudySettings, cells: Sequence[Cell], folders: CellFolders, scheduler: str | None
-) -> AbstractContextManager[Pool]:
+) -> AbstractContextManager[WorkerPool]:
     further = further_files(settings.ship, settings.folder)
     if not scheduler:
         return local_pool(folders)

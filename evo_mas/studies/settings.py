@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from os import PathLike, fspath
+from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Self, TypeAlias
 
@@ -11,6 +11,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 
 from evo_mas.config.models import BudgetSettings
 from evo_mas.config.reading import read_toml, validated, with_folder
+from evo_mas.config.task import path_as_text
 from evo_mas.errors import InputError
 from evo_mas.files import located
 from evo_mas.spelling import suggest
@@ -21,10 +22,6 @@ Tables = dict[str, Any]
 
 MOST_SEEDS = 1000
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.+-]{0,99}")  # names become folders
-
-
-def _path(value: object) -> object:
-    return fspath(value) if isinstance(value, PathLike) else value
 
 
 def _seeds(value: object) -> object:
@@ -68,8 +65,8 @@ class Transfer(BaseModel):
 
 
 class StudySettings(Layer):
-    tasks: dict[str, Annotated[Any, BeforeValidator(_path)]] = Field(min_length=1)
-    teams: list[Annotated[str, BeforeValidator(_path)]] = []
+    tasks: dict[str, Annotated[Any, BeforeValidator(path_as_text)]] = Field(min_length=1)
+    teams: list[Annotated[str, BeforeValidator(path_as_text)]] = []
     searches: dict[str, Layer] = {}
     transfers: list[Transfer] = []
     seeds: Annotated[list[Annotated[int, Field(ge=0)]], BeforeValidator(_seeds)] = Field(

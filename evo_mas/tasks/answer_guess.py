@@ -9,7 +9,7 @@ from evo_mas.tasks.assertions import holds_assertions
 from evo_mas.tasks.columns import Columns, listed
 from evo_mas.tasks.profile import Column, column_names, numbered_alike, share
 from evo_mas.tasks.sample import Sample
-from evo_mas.tasks.undecided import Choice, undecided
+from evo_mas.tasks.undecided import Suggestion, undecided
 from evo_mas.tasks.values import fold, is_within, unpacked
 
 _POSSIBLE = ("class", "number", "word", "text")  # likeliest first
@@ -106,7 +106,7 @@ def _check_object(settings: TaskSettings, answer: Column, sample: Sample) -> Non
     listed_objects = share(lambda value: isinstance(value, list), answer.values) > 0.5
     wrapped = any(fold(one.name).rpartition(".")[2] in _MAIN_MEMBERS for one in members)
     if members and (wrapped or listed_objects) and not (settings.metric or settings.answer_schema):
-        whole: list[Choice] = [({"answer": answer.name, "metric": "json"}, "all of its fields")]
+        whole: list[Suggestion] = [({"answer": answer.name, "metric": "json"}, "all of its fields")]
         raise undecided(
             f"{answer.name!r} holds objects, and the answer could be one of their fields.",
             _choices([one for one in members if one.filled]) + whole * (not listed_objects),
@@ -138,7 +138,7 @@ def _by_values(known: Columns, sample: Sample) -> str:
         raise _no_answer(free, shown, sample)
     choices = _choices(sorted(possible, key=lambda one: (one.is_flag, _POSSIBLE.index(one.kind))))
     if len(flags := [one.name for one in possible if one.is_flag]) > 2:
-        tags: Choice = ({"answer": flags, "metric": "tags"}, "a tag for each column that is set")
+        tags: Suggestion = ({"answer": flags, "metric": "tags"}, "a tag for each column that is set")
         choices.insert(min(3, len(possible) - len(flags)), tags)
     for name in dict.fromkeys(one.name.rpartition(".")[0] for one in possible):
         if name and all(isinstance(unpacked(value), dict) for value in sample.column(name).values):
@@ -175,5 +175,5 @@ def _header_hint(sample: Sample) -> str:
     return hint if len(sample.records) < 5 else ""
 
 
-def _choices(columns: Sequence[Column]) -> list[Choice]:
+def _choices(columns: Sequence[Column]) -> list[Suggestion]:
     return [({"answer": column.name}, column.examples) for column in columns]

@@ -9,7 +9,7 @@ from evo_mas.tasks.chats import content_text, reply_paths, turns_in
 from evo_mas.tasks.columns import Columns
 from evo_mas.tasks.profile import Column, share
 from evo_mas.tasks.sample import Sample
-from evo_mas.tasks.undecided import Choice, undecided
+from evo_mas.tasks.undecided import Suggestion, undecided
 from evo_mas.tasks.values import as_text, is_within
 
 
@@ -29,14 +29,14 @@ def guess_chat(settings: TaskSettings, given: Columns, sample: Sample) -> Column
         )
         return found if is_last_turn or not finished else None
     if finished:
-        _check_no_rival(chat, found, sample)
+        _check_no_rival(chat, sample)
         return replace(found, answer=(chat.name,))
     paths = [path for path in reply_paths(sample.records[0]) if not is_within(path, chat.name)]
     if not paths:
         return replace(found, answer=guess_answer(settings, found, sample))
     answers = [*sample.named(usual.ANSWERS), *map(sample.column, paths)]
     if len({one.name for one in answers}) > 1 and not needs_no_answer(settings):
-        choices: list[Choice] = [({"answer": one.name}, one.examples) for one in answers]
+        choices: list[Suggestion] = [({"answer": one.name}, one.examples) for one in answers]
         raise undecided("several replies could be the answer.", choices)
     return replace(found, answer=(answers[0].name,))
 
@@ -86,11 +86,11 @@ def _repeats(question: Column, chat: Column) -> bool:
     return share(said, range(len(chat.values))) > 0.5
 
 
-def _check_no_rival(chat: Column, found: Columns, sample: Sample) -> None:
+def _check_no_rival(chat: Column, sample: Sample) -> None:
     replies = [as_text(content_text(turns[-1]["content"])) for turns in chat.chats]
     rivals = [one for one in sample.named(usual.ANSWERS) if one.kind != "constant" and one.texts != replies]
     if rivals:
-        choices: list[Choice] = [({"answer": chat.name}, "the last assistant turn")]
+        choices: list[Suggestion] = [({"answer": chat.name}, "the last assistant turn")]
         choices += [
             ({"input": chat.name, "answer": one.name}, f"about the whole transcript: {one.examples}")
             for one in rivals

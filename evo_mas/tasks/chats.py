@@ -5,24 +5,23 @@ from dataclasses import dataclass
 from typing import Any
 
 from evo_mas.errors import InputError
+from evo_mas.models.call import Message
 from evo_mas.tasks.values import is_blank, unpacked
-
-Turn = dict[str, Any]
+from genomes.template import INSTRUCTING
 
 _ROLES = {role: role for role in ("system", "developer", "user", "assistant", "tool", "function")}
 _ROLES |= {"human": "user", "gpt": "assistant", "ai": "assistant", "bot": "assistant", "model": "assistant"}
-_INSTRUCTING = ("system", "developer")
 _SENT = ("name", "tool_calls", "tool_call_id", "function_call")  # a file's other keys would be refused
 
 
 @dataclass(frozen=True)
 class Chat:
-    history: tuple[Turn, ...]
+    history: tuple[Message, ...]
     text: str  # of the last user turn
     images: tuple[str, ...]
 
 
-def turns_in(value: Any) -> list[Turn] | None:
+def turns_in(value: Any) -> list[Message] | None:
     """The messages, if the value is a list of them, or a cell that holds such a list."""
     value = unpacked(value)
     if not (isinstance(value, list | tuple) and value):
@@ -35,7 +34,7 @@ def turns_in(value: Any) -> list[Turn] | None:
     return turns
 
 
-def history_of(value: Any) -> tuple[Turn, ...]:
+def history_of(value: Any) -> tuple[Message, ...]:
     """Messages, or pairs of what the user and the assistant said."""
     value = unpacked(value)
     if is_blank(value) or value in ([], ()):
@@ -51,7 +50,7 @@ def history_of(value: Any) -> tuple[Turn, ...]:
     )
 
 
-def chat_of(turns: Sequence[Turn] | None) -> Chat:
+def chat_of(turns: Sequence[Message] | None) -> Chat:
     """What follows the last user turn is the answer and the way to it, so it is left out."""
     users = [at for at, turn in enumerate(turns or ()) if turn["role"] == "user"]
     if not (turns and users):
@@ -70,16 +69,16 @@ def content_text(content: Any) -> str:
     return "" if content is None else str(content)
 
 
-def is_instruction(turn: Turn) -> bool:
-    return turn["role"] in _INSTRUCTING
+def is_instruction(turn: Message) -> bool:
+    return turn["role"] in INSTRUCTING
 
 
-def instructions_of(turns: Sequence[Turn]) -> tuple[Turn, ...]:
+def instructions_of(turns: Sequence[Message]) -> tuple[Message, ...]:
     """The system messages that open a conversation."""
     return tuple(turns[: next((at for at, turn in enumerate(turns) if not is_instruction(turn)), None)])
 
 
-def without_instructions(turns: tuple[Turn, ...]) -> tuple[Turn, ...]:
+def without_instructions(turns: tuple[Message, ...]) -> tuple[Message, ...]:
     return turns[len(instructions_of(turns)) :]
 
 
@@ -114,7 +113,7 @@ def reply_paths(value: Any, path: str = "") -> Iterator[str]:
                 yield from reply_paths(member, f"{path}.{name}" if path else str(name))
 
 
-def _turn(item: Any) -> Turn | None:
+def _turn(item: Any) -> Message | None:
     if not isinstance(item, Mapping):
         return None
     role = _ROLES.get(str(item.get("role", item.get("from"))).strip().lower())

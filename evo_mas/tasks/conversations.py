@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from evo_mas.errors import InputError
+from evo_mas.models.call import Message
 from evo_mas.tasks.chats import (
     Chat,
-    Turn,
     chat_of,
     content_text,
     history_of,
@@ -30,9 +30,9 @@ class Conversations:
 
     def __init__(self, columns: Columns, records: Sequence[Record]) -> None:
         self._columns = columns
-        self.shared: tuple[Turn, ...] = ()
+        self.shared: tuple[Message, ...] = ()
         self.has_images = False
-        openings: list[tuple[Turn, ...]] = []
+        openings: list[tuple[Message, ...]] = []
         bare = 0
         for record in records if columns.chat or columns.history else ():
             with suppress(InputError):  # reported with its row later
@@ -51,7 +51,7 @@ class Conversations:
                 "The system message differs between rows, so each row's is sent after the agent's own."
             )
 
-    def parts(self, record: Record) -> tuple[Record, tuple[Turn, ...]]:
+    def parts(self, record: Record) -> tuple[Record, tuple[Message, ...]]:
         """The record with plain text for its question and answer, and the earlier turns."""
         columns = self._columns
         if not (columns.chat or columns.history):

@@ -18,7 +18,7 @@ from evo_mas.tasks.conversations import Conversations
 from evo_mas.tasks.formats.json_text import parse_json
 from evo_mas.tasks.golds import GoldReader, accepted_answers, gold_reader, readable
 from evo_mas.tasks.identity import RowIds, clashing_copies, with_joined_groups
-from evo_mas.tasks.images import ImageShelf, TooManyImages
+from evo_mas.tasks.images import ImageCache, TooManyImages
 from evo_mas.tasks.labels import find_labels
 from evo_mas.tasks.metric_guess import guess_metric
 from evo_mas.tasks.metrics.registry import Metric, make_metric
@@ -34,7 +34,7 @@ from genomes.interface import TaskInterface
 
 log = logging.getLogger(__name__)
 
-_SHAPING = ("label", "tags", "choice", "json", "code")  # metrics that read answers their own way
+_OWN_READERS = ("label", "tags", "choice", "json", "code")  # metrics that read answers their own way
 _CLASHES_SHOWN = 3
 _PROBLEMS_SHOWN = 10
 _TOTALS = ("Total", "TOTAL", "Totals", "Total:", "Grand Total", "Sum")
@@ -134,15 +134,15 @@ def _metric_name(
     given = settings.metrics
     if settings.rubric and given and "judge" not in given:
         raise InputError('[task] rubric is only read by metric = "judge"')
-    if len(shaping := [name for name in _SHAPING if name in given]) > 1:
-        raise InputError(f"the metrics {' and '.join(shaping)} cannot score the same answer")
+    if len(readers := [name for name in _OWN_READERS if name in given]) > 1:
+        raise InputError(f"the metrics {' and '.join(readers)} cannot score the same answer")
     answer = Column.of(columns.answer[0], sample_of(records)) if columns.answer else None
     if answer and assertions.holds_assertions(answer) and not any(map(is_own_code, given)):
         if not (given and settings.answer):
             raise assertions.refusal(answer)
         log.warning("%r seems to hold assertions, but is scored as the expected text.", answer.name)
     if given:
-        return (shaping or given)[0]
+        return (readers or given)[0]
     if settings.rubric or settings.answer_schema:
         return "judge" if settings.rubric else "json"
     return guess_metric(columns, records, settings.labels)
@@ -191,7 +191,7 @@ class _RowMaker:
     ) -> None:
         self._parts, self._group = conversations.parts, conversations.plain_columns.group
         self._interface, self._metric, self._gold = interface, metric, gold
-        self._shelf, self._id = ImageShelf(), RowIds()
+        self._images, self._id = ImageCache(), RowIds()
 
     def rows(self, tables: Sequence[Table]) -> tuple[list[Row], list[str]]:
         rows, problems = [], []
@@ -209,7 +209,7 @@ class _RowMaker:
 
     def _row(self, record: Record, folder: Path, number: int) -> Row:
         record, history = self._parts(record)
-        question = present(record, self._interface, folder, self._shelf, history)
+        question = present(record, self._interface, folder, self._images, history)
         group = as_text(look_up(record, self._group)) if self._group else ""
         row = Row(self._id(question), question, self._gold(record), group, record, number)
         if problem := self._metric.gold_problem(row):

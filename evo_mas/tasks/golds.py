@@ -13,7 +13,7 @@ from evo_mas.errors import InputError
 from evo_mas.tasks.columns import Columns
 from evo_mas.tasks.formats.json_text import parse_json
 from evo_mas.tasks.labels import label_speller
-from evo_mas.tasks.present import OWN_LETTER, options_of
+from evo_mas.tasks.present import OWN_LETTER, option_texts
 from evo_mas.tasks.tags import tag_reader
 from evo_mas.tasks.values import Record, as_list, as_text, flattened, fold, is_blank, look_up
 
@@ -151,7 +151,7 @@ def _choice_reader(columns: Columns, field: str, records: Sequence[Record]) -> G
     """One way serves the whole column, since `2` could be an option's text or either of two positions."""
 
     def letters(record: Record, way: Way) -> list[str]:
-        options = options_of(look_up(record, field))
+        options = option_texts(look_up(record, field))
         return [_letter(answer, options, way) for answer in accepted_answers(record, columns)]
 
     ways = (

@@ -15,7 +15,7 @@ from evo_mas.files import located, read_bytes
 _FORMATS = ("PNG", "JPEG", "WEBP", "GIF")  # what OpenAI-compatible services take
 
 
-class ImageShelf:
+class ImageCache:
     def __init__(self) -> None:
         self._by_path: dict[Path, str] = {}
         self._urls: dict[str, str] = {}
@@ -26,15 +26,15 @@ class ImageShelf:
         if isinstance(image, Mapping):  # as Hugging Face data sets store one
             image = image.get("bytes") or image.get("path")
         if isinstance(image, bytes):
-            return self._shelve(image)
+            return self._keep(image)
         if hasattr(image, "getbands"):
             image.save(encoded := io.BytesIO(), "PNG")
-            return self._shelve(encoded.getvalue())
+            return self._keep(encoded.getvalue())
         if not isinstance(image, str | Path):
             raise InputError(f"an image is a path, a data URL or bytes, not {type(image).__name__}")
         name = str(image).strip()
         if name.startswith("data:"):
-            return self._shelve(_decode(name))
+            return self._keep(_decode(name))
         if folder is None:
             raise InputError("send an image as a data URL (data:image/png;base64,...)")
         if name.startswith(("http://", "https://")):
@@ -44,10 +44,10 @@ class ImageShelf:
     def _open(self, path: Path) -> str:
         if path not in self._by_path:
             with located(repr(str(path)[-200:])):
-                self._by_path[path] = self._shelve(read_bytes(path, limits.IMAGE_BYTES))
+                self._by_path[path] = self._keep(read_bytes(path, limits.IMAGE_BYTES))
         return self._by_path[path]
 
-    def _shelve(self, content: bytes) -> str:
+    def _keep(self, content: bytes) -> str:
         limits.check_limit(len(content), limits.IMAGE_BYTES, "bytes for one image")
         url = f"data:{_media_type(content)};base64,{base64.b64encode(content).decode()}"
         if url not in self._urls:

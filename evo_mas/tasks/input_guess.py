@@ -12,7 +12,7 @@ from evo_mas.tasks.answer_guess import holds_tests
 from evo_mas.tasks.columns import Columns, listed
 from evo_mas.tasks.profile import Column, column_names, numbered_alike, share
 from evo_mas.tasks.sample import Sample
-from evo_mas.tasks.undecided import Choice, undecided
+from evo_mas.tasks.undecided import Suggestion, undecided
 from evo_mas.tasks.values import fold, is_within
 
 _SHORT = ("class", "number", "word")
@@ -117,8 +117,8 @@ def _by_values(known: Columns, free: Sequence[Column], sample: Sample) -> list[C
     possible = texts or [one for one in filled if one.kind != "constant"]
     if not possible:
         raise InputError(f"no column is left for the input among {listed(column_names(sample.records))}")
-    together: list[Choice] = [({"input": [one.name for one in possible]}, "all of them")]
-    alone: list[Choice] = [({"input": one.name}, one.examples) for one in possible]
+    together: list[Suggestion] = [({"input": [one.name for one in possible]}, "all of them")]
+    alone: list[Suggestion] = [({"input": one.name}, one.examples) for one in possible]
     raise undecided("it is not clear which columns are the input.", together * (len(alone) > 1) + alone)
 
 
@@ -217,7 +217,7 @@ def _which(shown: Sequence[Column], doubtful: Sequence[Column], sample: Sample) 
     def names(more: Sequence[Column]) -> list[str]:
         return [one.name for one in _in_order(shown, more, sample)]
 
-    choices: list[Choice] = [({"input": names([one])}, f"{one.name}: {one.examples}") for one in doubtful]
+    choices: list[Suggestion] = [({"input": names([one])}, f"{one.name}: {one.examples}") for one in doubtful]
     choices += [
         ({"input": names([]), "options": one.name}, "as lettered options")
         for one in doubtful

@@ -8,8 +8,9 @@ from typing import Any
 
 from evo_mas import limits
 from evo_mas.errors import InputError
-from evo_mas.tasks.chats import Turn, chat_of, content_text, history_of, turns_in, without_instructions
-from evo_mas.tasks.images import ImageShelf
+from evo_mas.models.call import Message
+from evo_mas.tasks.chats import chat_of, content_text, history_of, turns_in, without_instructions
+from evo_mas.tasks.images import ImageCache
 from evo_mas.tasks.rows import Question
 from evo_mas.tasks.values import as_list, as_text, look_up
 from genomes.interface import TaskInterface
@@ -41,30 +42,30 @@ def to_question(
     expected = (*interface.fields, *interface.image_fields)
     if missing := [name for name in expected if name not in record and look_up(record, name) is None]:
         raise InputError(f"the input lacks {', '.join(map(repr, missing))}; it needs {', '.join(expected)}")
-    return present(record, interface, folder, ImageShelf(), history)
+    return present(record, interface, folder, ImageCache(), history)
 
 
 def present(
     record: Mapping[str, Any],
     interface: TaskInterface,
     folder: Path | None,
-    shelf: ImageShelf,
-    history: tuple[Turn, ...] = (),
+    cache: ImageCache,
+    history: tuple[Message, ...] = (),
 ) -> Question:
     """As `to_question`, for one of many rows: a field that this row lacks is empty."""
     texts = {}
     for name in interface.fields:
         value = look_up(record, name)
-        texts[name] = _lettered(options_of(value)) if name in interface.option_fields else as_text(value)
+        texts[name] = _lettered(option_texts(value)) if name in interface.option_fields else as_text(value)
     if not interface.image_fields:
         return _checked(Question(texts, history=history))
     named = {name: as_list(look_up(record, name)) for name in interface.image_fields}
     limits.check_limit(sum(map(len, named.values())), limits.IMAGES_PER_ROW, "images in one row")
-    images = {name: tuple(shelf.url(image, folder) for image in found) for name, found in named.items()}
+    images = {name: tuple(cache.url(image, folder) for image in found) for name, found in named.items()}
     return _checked(Question(texts, images, history))
 
 
-def options_of(value: Any) -> list[str]:
+def option_texts(value: Any) -> list[str]:
     """The options' texts, without letters of their own."""
     listed = list(value.values()) if isinstance(value, Mapping) else as_list(value)
     if len(listed) == 1 and isinstance(listed[0], str):

@@ -8,7 +8,8 @@ from itertools import pairwise
 from typing import Any, Literal, TypeVar
 
 from evo_mas import limits
-from evo_mas.tasks.chats import Turn, turns_in
+from evo_mas.models.call import Message
+from evo_mas.tasks.chats import turns_in
 from evo_mas.tasks.column_names import CLASS_WORDS, words_of
 from evo_mas.tasks.values import (
     DATE,
@@ -23,7 +24,9 @@ from evo_mas.tasks.values import (
     word_count,
 )
 
-Kind = Literal["empty", "constant", "chat", "images", "id", "date", "link", "number", "class", "word", "text"]
+ColumnKind = Literal[
+    "empty", "constant", "chat", "images", "id", "date", "link", "number", "class", "word", "text"
+]
 Value = TypeVar("Value")
 
 SET_FLAGS = {"1", "1.0", "true"}
@@ -79,7 +82,7 @@ class Column:
         return sum(map(word_count, self.filled)) / max(len(self.filled), 1)
 
     @cached_property
-    def chats(self) -> list[list[Turn]]:
+    def chats(self) -> list[list[Message]]:
         return list(filter(None, map(turns_in, self.values)))
 
     @property
@@ -99,7 +102,7 @@ class Column:
         return " | ".join(list(dict.fromkeys(self.filled))[:4])
 
     @cached_property
-    def kind(self) -> Kind:
+    def kind(self) -> ColumnKind:
         filled, distinct = self.filled, len(set(self.filled))
         if not filled:
             return "empty"

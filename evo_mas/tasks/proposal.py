@@ -31,7 +31,7 @@ _DESCRIPTIONS = {
 
 
 @dataclass(frozen=True)
-class Proposal:
+class ProposedTask:
     path: Path
     settings: TaskSettings
     dataset: Dataset
@@ -58,7 +58,7 @@ def init(
 
 def write_proposal(
     data: Path, out: Path, given: dict[str, Any], *, model: str, base_url: str | None, force: bool
-) -> Proposal:
+) -> ProposedTask:
     if out.exists() and (not force or (data.exists() and out.samefile(data))):
         raise InputError(f"{out} exists already. Choose another file with --out, or replace it with --force.")
     if "prompt" in given:  # a path through a folder that is not there cannot be opened
@@ -68,7 +68,7 @@ def write_proposal(
     text = _task_file(task, model, base_url)
     out.parent.mkdir(parents=True, exist_ok=True)
     out.write_text(text, encoding="utf-8")
-    return Proposal(out, validated(TaskSettings, task), dataset, _unused(table, dataset))
+    return ProposedTask(out, validated(TaskSettings, task), dataset, _unused(table, dataset))
 
 
 def _unused(table: Table, dataset: Dataset) -> list[str]:

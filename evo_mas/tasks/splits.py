@@ -13,7 +13,7 @@ from evo_mas.tasks.rows import Row
 log = logging.getLogger(__name__)
 
 Item = TypeVar("Item")
-Unit = list[Row]  # rows that must stay together
+RowGroup = list[Row]  # rows that must stay together
 
 # Every candidate is paid for on dev, and only the finalists on audit.
 _SHARES = {"audit": 0.4, "dev": 0.3, "train": 0.3}
@@ -96,8 +96,8 @@ def _without_overlap(pools: Mapping[str, Sequence[Row]]) -> dict[str, Sequence[R
     return kept
 
 
-def _units(rows: Sequence[Row]) -> list[Unit]:
-    units: dict[str, Unit] = defaultdict(list)
+def _units(rows: Sequence[Row]) -> list[RowGroup]:
+    units: dict[str, RowGroup] = defaultdict(list)
     for row in rows:
         units[row.group or row.id].append(row)
     # Sorted, so that the row which stands for its unit does not depend on the file's order.
@@ -128,12 +128,12 @@ def _draw(seed: object, name: str) -> float:
     return int.from_bytes(hashlib.blake2b(f"{seed} {name}".encode(), digest_size=6).digest()) / 2**48
 
 
-def _deal(units: Sequence[Unit], sizes: Mapping[str, int], seen: Collection[str]) -> dict[str, list[Row]]:
+def _deal(units: Sequence[RowGroup], sizes: Mapping[str, int], seen: Collection[str]) -> dict[str, list[Row]]:
     """Fills audit first, so that resizing the other splits leaves it as it was."""
     dealt: dict[str, list[Row]] = {}
     for position, (name, size) in enumerate(sizes.items(), 1):
         members: list[Row] = []
-        passed: list[Unit] = []
+        passed: list[RowGroup] = []
         spare = len(units) - (len(sizes) - position)  # each later split needs a unit
         for unit in units:
             room = size - len(members)

@@ -24,7 +24,7 @@ from genomes.genome import WorkedExample
 from genomes.interface import TaskInterface
 from genomes.retrieval import Pool
 
-Tables = Mapping[str, list[Table]]  # by split
+TablesBySplit = Mapping[str, list[Table]]  # by split
 
 LONGEST_EXAMPLE = 6000  # characters
 
@@ -113,7 +113,9 @@ def load_rows(
     return dataset.interface, dataset.metric, tuple(dataset.rows)
 
 
-def _read_tables(settings: TaskSettings, folder: Path, prompt: Prompt | None, other: Any = None) -> Tables:
+def _read_tables(
+    settings: TaskSettings, folder: Path, prompt: Prompt | None, other: Any = None
+) -> TablesBySplit:
     """The task's own data, or `other` in its place."""
     layout = replace(layout_of(settings, prompt.placeholders if prompt else ()), own=other is None)
     data, folder = (settings.data, folder) if other is None else (other, Path())
@@ -121,11 +123,13 @@ def _read_tables(settings: TaskSettings, folder: Path, prompt: Prompt | None, ot
     return {name: read_source(sources[name], folder, layout) for name in SPLITS if name in sources}
 
 
-def _built(settings: TaskSettings, folder: Path, tables: Tables, prompt: Prompt | None) -> Dataset:
+def _built(settings: TaskSettings, folder: Path, tables: TablesBySplit, prompt: Prompt | None) -> Dataset:
     return build_dataset(settings, folder, [table for own in tables.values() for table in own], prompt)
 
 
-def _settled(settings: TaskSettings, folder: Path, others: Tables, prompt: Prompt | None) -> TaskSettings:
+def _settled(
+    settings: TaskSettings, folder: Path, others: TablesBySplit, prompt: Prompt | None
+) -> TaskSettings:
     """Takes the columns, metric and labels from the task's own data: a small file may not show them all."""
     known = _built(settings, folder, _read_tables(settings, folder, prompt), prompt)
     settled: dict[str, object] = {"metric": settings.metric or known.metric_name}

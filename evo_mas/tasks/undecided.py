@@ -7,11 +7,11 @@ from collections.abc import Mapping, Sequence
 from evo_mas.errors import InputError
 from operators.clipping import clip
 
-Choice = tuple[Mapping[str, str | Sequence[str]], str]  # [task] settings, and what they would mean
+Suggestion = tuple[Mapping[str, str | Sequence[str]], str]  # [task] settings, and what they would mean
 _CHOICES_SHOWN = 12
 
 
-def undecided(doubt: str, choices: Sequence[Choice]) -> InputError:
+def undecided(doubt: str, choices: Sequence[Suggestion]) -> InputError:
     """Lists each choice as options of `init`, and the first as settings too."""
     lines = [
         f"  {_options(settings)}" + (f"    # {clip(' '.join(meaning.split()), 70)}" if meaning else "")

@@ -11,6 +11,8 @@ from evo_mas.search.leaderboard import Leaderboard
 from genomes.genome import Candidate, PromptSet
 from landscape.points import ROUNDING
 
+UNPAID = "the budget could not pay for it to meet the incumbent"
+
 
 @dataclass(frozen=True)
 class Incumbent:

@@ -8,7 +8,7 @@ from evo_mas.budget.planner import Planner
 from evo_mas.evaluation.evaluated import Evaluated
 from evo_mas.models.call import Message
 from evo_mas.search.cepo.fixed_team import prompt_of
-from evo_mas.search.cepo.gate import Gate, Incumbent, judge
+from evo_mas.search.cepo.gate import UNPAID, Gate, Incumbent, judge
 from evo_mas.sync import gather
 from evo_mas.tasks.rows import Row
 from evo_mas.usage import Usage
@@ -90,7 +90,7 @@ class Iteration:
                 await self._judge(prompt)
                 first = False
             elif prompt in self._open:
-                self._open[prompt]["reason"] = "the budget could not pay for it to meet the incumbent"
+                self._open[prompt]["reason"] = UNPAID
 
     async def keep_measured(self) -> None:
         """Prompts that the optimizer scored on all of dev cost nothing more to judge and to record."""

@@ -10,7 +10,7 @@ from evo_mas.errors import BudgetSpent, InputError
 from evo_mas.evaluation.dev import DevScorer
 from evo_mas.evaluation.evaluated import Evaluated
 from evo_mas.search.cepo.fixed_team import FixedTeam, prompt_of
-from evo_mas.search.cepo.gate import Gate, Incumbent, judge
+from evo_mas.search.cepo.gate import UNPAID, Gate, Incumbent, judge
 from evo_mas.search.cepo.inputs import choose_targets, load_coordinator, load_guidance, load_optimizer
 from evo_mas.search.cepo.iteration import Iteration
 from evo_mas.search.cepo.schedule import plan_visits, thin
@@ -145,9 +145,8 @@ class _Cepo:
             merged = self._fixed.edited(merged, agent, prompt_of(branch.prompts, agent))
         record = {"operator": "merge", "phase": "merge", "target": ", ".join(changed)}
         if self._planner.affords(self.best.evaluated.row_cost) < len(self._dev):
-            reason = "the budget could not pay for it to meet the incumbent"
             self._journal.proposal(
-                **record, parent=self.best.evaluated.id, decision="rejected", reason=reason
+                **record, parent=self.best.evaluated.id, decision="rejected", reason=UNPAID
             )
         else:
             began, parents = self._planner.work, tuple(branch.evaluated.id for branch in changed.values())

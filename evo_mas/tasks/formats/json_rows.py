@@ -14,7 +14,7 @@ from evo_mas.tasks.formats.grid import grid_records
 from evo_mas.tasks.formats.json_text import json_values
 from evo_mas.tasks.formats.layout import Layout, Numbered
 from evo_mas.tasks.formats.nested import WHOLE, inner_rows, unnested
-from evo_mas.tasks.undecided import Choice, undecided
+from evo_mas.tasks.undecided import Suggestion, undecided
 from evo_mas.tasks.values import is_within, word_count
 
 log = logging.getLogger(__name__)
@@ -87,7 +87,7 @@ def _choose(lists: dict[str, list[Any]], layout: Layout) -> list[str]:
             "The lists %s are read as one table and split anew. `rows` picks among them.", ", ".join(names)
         )
         return names
-    choices: list[Choice] = [({"rows": name}, f"{len(lists[name]):,} rows") for name in names]
+    choices: list[Suggestion] = [({"rows": name}, f"{len(lists[name]):,} rows") for name in names]
     if alike:
         choices.insert(0, ({"rows": names}, "all, with each one's name in the column `list`"))
     raise undecided("it holds several lists of rows.", choices)

@@ -10,9 +10,9 @@ from evo_mas.errors import InputError
 from evo_mas.spelling import suggest
 from evo_mas.tasks.metrics.classes import ClassScore, Prediction, class_table, confusion_matrix, label_joint
 from genomes.trace import Score
+from landscape.points import ROUNDING
 
 TITLES = {"accuracy": "accuracy", "macro_f1": "macro-F1", "balanced_accuracy": "balanced accuracy"}
-ROUNDING = 1e-9
 
 
 class Scored(Protocol):

@@ -11,7 +11,7 @@ from evo_mas.models.call import Caller
 from evo_mas.models.reasoning import without_reasoning
 from evo_mas.tasks.metrics.metric import UNREADABLE, Metric, accepted
 from evo_mas.tasks.metrics.read_code import read_code
-from evo_mas.tasks.metrics.sandbox import Limits, check_sandbox, run_tests
+from evo_mas.tasks.metrics.sandbox import SandboxLimits, check_sandbox, run_tests
 from evo_mas.tasks.metrics.workers import in_worker
 from evo_mas.tasks.rows import Row
 from genomes.trace import Score
@@ -26,8 +26,8 @@ class Code(Metric):
     answer_format = "End your reply with the complete Python code in one ```python block."
     slow = True
 
-    def __init__(self, limits: Limits | None = None) -> None:
-        self._limits = limits or Limits()
+    def __init__(self, limits: SandboxLimits | None = None) -> None:
+        self._limits = limits or SandboxLimits()
 
     def check(self) -> None:
         check_sandbox()

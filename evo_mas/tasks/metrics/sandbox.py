@@ -24,7 +24,7 @@ _TOO_SLOW = "The program ran out of time."
 
 
 @dataclass(frozen=True)
-class Limits:
+class SandboxLimits:
     seconds: int = 15  # of CPU
     memory: int = 1 << 30
     output: int = 1 << 20  # printed, and in any one file
@@ -33,7 +33,7 @@ class Limits:
 
 def check_sandbox() -> None:
     try:
-        fault = run_tests({"tests": "pass"}, "", Limits())
+        fault = run_tests({"tests": "pass"}, "", SandboxLimits())
     except Paused as error:
         fault = str(error)
     if fault:
@@ -43,7 +43,7 @@ def check_sandbox() -> None:
         )
 
 
-def run_tests(steps: dict[str, str], entry_point: str, limits: Limits) -> str | None:
+def run_tests(steps: dict[str, str], entry_point: str, limits: SandboxLimits) -> str | None:
     """Run the sources in order, the tests last. Returns what went wrong, or None for a pass. Blocks."""
     bwrap = _bubblewrap()
     token = secrets.token_hex().encode()
@@ -57,7 +57,7 @@ def run_tests(steps: dict[str, str], entry_point: str, limits: Limits) -> str | 
     ):
         try:
             status = subprocess.run(
-                [bwrap, *_walls(limits), "--seccomp", str(bpf.fileno()), *_harness()],
+                [bwrap, *_isolation(limits), "--seccomp", str(bpf.fileno()), *_harness()],
                 input=job,
                 stdout=verdict,
                 stderr=printed,
@@ -85,7 +85,7 @@ def _bubblewrap() -> str:
     return found
 
 
-def _walls(limits: Limits) -> list[str]:
+def _isolation(limits: SandboxLimits) -> list[str]:
     """No network, users, processes or files from outside, but for Python and the system's libraries."""
     python_libraries = Path(sys.base_prefix, sys.platlibdir)
     shared = dict.fromkeys(("/usr/lib", "/usr/lib64", "/lib", "/lib64", str(python_libraries), _python()))

@@ -8,7 +8,7 @@ import pytest
 
 import evo_mas
 from evo_mas.config.task_file import load_config
-from evo_mas.deploy.choice import Choice
+from evo_mas.deploy.choice import TeamChoice
 from evo_mas.store.records import TeamRecord
 from evo_mas.tasks.task import load_task
 from experiments.simulator.service import Simulator
@@ -125,13 +125,13 @@ TEAMS = [*FRONT, scored("d4", 0.8, 900, 1)]
 @pytest.mark.parametrize(
     ("choice", "expected"),
     [
-        (Choice("rule"), "a1"),
-        (Choice("knee"), "b2"),
-        (Choice("c"), "c3"),
-        (Choice(min_accuracy=0.8), "b2"),
-        (Choice(max_tokens=299), "c3"),
-        (Choice(max_seconds=2), "d4"),
-        (Choice(min_accuracy=0.6, max_seconds=2), "d4"),
+        (TeamChoice("rule"), "a1"),
+        (TeamChoice("knee"), "b2"),
+        (TeamChoice("c"), "c3"),
+        (TeamChoice(min_accuracy=0.8), "b2"),
+        (TeamChoice(max_tokens=299), "c3"),
+        (TeamChoice(max_seconds=2), "d4"),
+        (TeamChoice(min_accuracy=0.6, max_seconds=2), "d4"),
     ],
 )
 def test_each_way_to_choose(choice, expected):
@@ -141,11 +141,11 @@ def test_each_way_to_choose(choice, expected):
 @pytest.mark.parametrize(
     ("choice", "cause"),
     [
-        (Choice("z"), "the front is a1, b2, c3"),
-        (Choice("knee", max_tokens=5), "not both"),
-        (Choice(min_accuracy=80), "a fraction"),
-        (Choice(min_accuracy=0.95), "best dev accuracy is 0.900"),
-        (Choice(max_usd=1), "no prices"),
+        (TeamChoice("z"), "the front is a1, b2, c3"),
+        (TeamChoice("knee", max_tokens=5), "not both"),
+        (TeamChoice(min_accuracy=80), "a fraction"),
+        (TeamChoice(min_accuracy=0.95), "best dev accuracy is 0.900"),
+        (TeamChoice(max_usd=1), "no prices"),
     ],
 )
 def test_a_choice_that_cannot_be_met_says_why(choice, cause):
@@ -216,7 +216,7 @@ def test_the_default_follows_the_runs_recommendation_and_rule_does_not(run, tmp_
     assert (evo_mas.load(tmp_path).genome.id, parts["chosen"]) == (other, rule)
 
 
-@pytest.mark.parametrize("choice", [Choice("rule"), Choice("knee"), Choice(max_tokens=5000)])
+@pytest.mark.parametrize("choice", [TeamChoice("rule"), TeamChoice("knee"), TeamChoice(max_tokens=5000)])
 def test_a_choice_passes_over_teams_that_miss_a_floor(run, choice):
     teams = {team.id: team.model_copy(update={"shortfall": 0.1 * (team.id != "c3")}) for team in FRONT}
     record = run.record.model_copy(update={"front": list(teams)})

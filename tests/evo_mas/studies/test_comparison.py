@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from evo_mas.studies.comparison import Sample, accuracy, difference
+from evo_mas.studies.comparison import SeedScores, accuracy, difference
 from evo_mas.studies.results import CellResult
 
 
@@ -15,7 +15,7 @@ def sample(seeds, searched, rows=None):
         )
         for scores in seeds
     ]
-    return Sample.of(results, searched)
+    return SeedScores.of(results, searched)
 
 
 def test_differences_are_paired_by_row_and_copies_all_count():

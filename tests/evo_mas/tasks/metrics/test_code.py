@@ -6,7 +6,7 @@ import pytest
 from evo_mas import score
 from evo_mas.errors import InputError
 from evo_mas.tasks.metrics.programs import Code
-from evo_mas.tasks.metrics.sandbox import Limits
+from evo_mas.tasks.metrics.sandbox import SandboxLimits
 
 TESTS = "assert add(1, 2) == 3"
 RIGHT = "def add(a, b):\n    return a + b\n"
@@ -112,7 +112,7 @@ def test_no_files_environment_or_network(graded, tmp_path, monkeypatch):
     ],
 )
 def test_limits(graded, excess, words):
-    limits = Limits(seconds=1) if "time" in words else Limits()
+    limits = SandboxLimits(seconds=1) if "time" in words else SandboxLimits()
     result = graded(Code(limits), RIGHT + excess, TESTS)
     assert result.value == 0
     assert words in result.feedback

@@ -13,7 +13,7 @@ from evo_mas.tasks.metrics.objective import TITLES
 from genomes.genome import Candidate, Genome
 
 
-class Column(NamedTuple):
+class TableColumn(NamedTuple):
     title: str
     cells: list[str]
     figures: bool = False  # aligned to the right
@@ -54,23 +54,23 @@ class Terms:
         return ", ".join(dict.fromkeys(name or self.models[0] for name in named)) or "none"
 
 
-def team_columns(teams: Sequence[TeamRecord], terms: Terms) -> list[Column]:
+def team_columns(teams: Sequence[TeamRecord], terms: Terms) -> list[TableColumn]:
     columns = [
-        Column("team", [team.id for team in teams]),
-        Column(terms.objective, [f"{team.accuracy:.1%}" for team in teams], True),
+        TableColumn("team", [team.id for team in teams]),
+        TableColumn(terms.objective, [f"{team.accuracy:.1%}" for team in teams], True),
     ]
     if not all(team.complete for team in teams):
-        columns.append(Column("rows", [f"{team.rows:,}" for team in teams], True))
-    columns.append(Column("tokens", [f"{team.tokens:,.0f}" for team in teams], True))
+        columns.append(TableColumn("rows", [f"{team.rows:,}" for team in teams], True))
+    columns.append(TableColumn("tokens", [f"{team.tokens:,.0f}" for team in teams], True))
     if terms.by_money or any(team.usd for team in teams):
-        columns.append(Column("per 1,000", [per_thousand(team.usd) for team in teams], True))
-    columns.append(Column("size", [str(team.complexity) for team in teams], True))
+        columns.append(TableColumn("per 1,000", [per_thousand(team.usd) for team in teams], True))
+    columns.append(TableColumn("size", [str(team.complexity) for team in teams], True))
     if terms.names_models:
-        columns.append(Column("model", [terms.models_of(team.team) for team in teams]))
-    return [*columns, Column("made of", [shape(team.team) for team in teams])]
+        columns.append(TableColumn("model", [terms.models_of(team.team) for team in teams]))
+    return [*columns, TableColumn("made of", [shape(team.team) for team in teams])]
 
 
-def aligned(columns: Sequence[Column]) -> Iterator[str]:
+def aligned(columns: Sequence[TableColumn]) -> Iterator[str]:
     padded = []
     for title, cells, figures in columns:
         width = max(map(len, [title, *cells]))
