@@ -2,6 +2,7 @@
 
 import hashlib
 import importlib.util
+import inspect
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -25,6 +26,15 @@ def load_function(reference: str, folder: Path = Path()) -> Callable[..., Any]:
         functions = [known for known, value in members.items() if callable(value)]
         raise InputError(f"{file} has no function {name!r}.{suggest(name, functions)}")
     return cast("Callable[..., Any]", members[name])
+
+
+def source_hash(function: Callable[..., Any]) -> str:
+    """Of the whole file, as helpers and constants shape what it does too."""
+    try:
+        source = Path(inspect.getfile(function)).read_bytes()
+    except (OSError, TypeError):  # typed at a prompt, or not a plain function
+        source = repr(getattr(getattr(function, "__code__", None), "co_code", "")).encode()
+    return hashlib.sha256(source).hexdigest()[:16]
 
 
 def _import(path: Path) -> ModuleType:

@@ -24,6 +24,7 @@ class SearchContext:
     inherited_rows: frozenset[str]  # those that shaped teams from elsewhere
     tools: Toolbox = field(default_factory=lambda: Toolbox(()))
     stage: int = 0  # its index in the run
+    system_version: str = ""  # of a user's own system
 
     @property
     def settings(self) -> SearchSettings:

@@ -1,13 +1,11 @@
 """A user's own function as the metric."""
 
 import asyncio
-import hashlib
 import inspect
 import math
 from collections.abc import Callable, Mapping
 from decimal import Decimal
 from numbers import Real
-from pathlib import Path
 from typing import Any
 
 from evo_mas.errors import InputError, Paused
@@ -16,6 +14,7 @@ from evo_mas.models.reasoning import without_reasoning
 from evo_mas.phrases import clipped
 from evo_mas.tasks.metrics.metric import Metric
 from evo_mas.tasks.rows import Row
+from evo_mas.user_code import source_hash
 from genomes.trace import Score
 
 _FLOAT32_ERROR = 1e-6
@@ -31,7 +30,7 @@ class Custom(Metric):
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
         self._name = getattr(function, "__name__", type(function).__name__)
-        self.version = _source_hash(function)
+        self.version = source_hash(function)
         signature = inspect.signature(function)
         self._extras = [name for name in list(signature.parameters)[2:] if name in ("row", "question")]
         try:
@@ -102,12 +101,3 @@ def _as_number(value: Any) -> float | None:
         return None
     nearest = min(1.0, max(0.0, number))
     return nearest if abs(number - nearest) < _FLOAT32_ERROR else number
-
-
-def _source_hash(function: Callable[..., Any]) -> str:
-    """Of the whole file, as helpers and constants shape the score too."""
-    try:
-        source = Path(inspect.getfile(function)).read_bytes()
-    except (OSError, TypeError):  # typed at a prompt, or not a plain function
-        source = repr(getattr(getattr(function, "__code__", None), "co_code", "")).encode()
-    return hashlib.sha256(source).hexdigest()[:16]
