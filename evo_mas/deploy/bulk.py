@@ -37,6 +37,10 @@ def set_apart(file: File, bulk: dict[str, bytes]) -> File:
     return replace(file, provenance=file.provenance.model_copy(update=names))
 
 
+def bulk_files(folder: Path) -> list[Path]:
+    return [*folder.glob("data/rows-*.txt"), *folder.glob("data/pool-*.jsonl")]
+
+
 class BulkReader:
     """Reads each file once for all the teams of a folder. A missing one is named where it is needed."""
 

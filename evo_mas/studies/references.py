@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from evo_mas.config.task import WeightedMetric, is_own_code
 from evo_mas.studies.settings import Tables
 from genomes.named import NAMED_TEAMS
 
@@ -14,7 +15,7 @@ _FILES = {
     "cepo": ("coordinator_from", "coordinator_guidance", "executor_guidance"),
 }
 _CODE = {  # "file.py:name"
-    "task": ("metric",),
+    "task": ("metric", "tools", "answer_schema"),
     "search": ("prompt_optimizer", "mutations", "crossovers"),
     "cepo": ("system",),
     "constraints": ("admissible", "transport"),
@@ -57,12 +58,14 @@ def _renamed(tables: Tables, rename: Callable[[str], str]) -> Tables:
             return {split: file(key, source) for split, source in value.items()}
         if not isinstance(value, str | Path) or (key == "start" and value in NAMED_TEAMS):
             return value
-        return rename(str(value))
+        return value if is_own_code(value) else rename(str(value))
 
-    def code(_: str, value: Any) -> Any:
-        if isinstance(value, list):
-            return [code(_, item) for item in value]
-        if not isinstance(value, str) or ".py:" not in value:
+    def code(key: str, value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return [code(key, item) for item in value]
+        if key == "metric" and isinstance(value, Mapping | WeightedMetric):
+            return {name: part if name == "rubric" else code(key, part) for name, part in dict(value).items()}
+        if not (isinstance(value, str) and is_own_code(value)):
             return value
         path, _, name = value.rpartition(":")
         return f"{rename(path)}:{name}"

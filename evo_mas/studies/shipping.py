@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 
 from evo_mas.config.task_file import Config
+from evo_mas.deploy.bulk import bulk_files
 from evo_mas.errors import InputError
 from evo_mas.search.context import SearchContext
 from evo_mas.studies.references import locate, named_files
@@ -18,9 +19,11 @@ def needed_files(setup: SearchContext) -> set[Path]:
     files = set(_images(setup))
     for path in named_files(tables, config.folder):
         if path.is_dir():  # an export
-            files.update(path.glob("*.json"))
-        else:  # code may import its neighbours
-            files.update(path.parent.glob("*.py") if path.suffix == ".py" else [path])
+            files.update(path.glob("*.json"), bulk_files(path))
+        elif path.suffix == ".py":  # code may import its neighbours
+            files.update(path.parent.glob("*.py"))
+        else:  # a team's file needs its rows and its pool
+            files.update([path], bulk_files(path.parent) if path.suffix == ".json" else ())
     return files
 
 

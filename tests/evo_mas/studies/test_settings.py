@@ -1,10 +1,12 @@
 import json
+import shutil
 import sys
 
 import pytest
 
 import evo_mas
 from evo_mas.cli import app
+from evo_mas.runs.setup import prepare
 from evo_mas.studies.cells import list_cells
 from evo_mas.studies.settings import load_study
 from evo_mas.studies.shipping import needed_files, pack, portable, unpack
@@ -102,3 +104,40 @@ def test_a_worker_rebuilds_a_task_with_images_from_what_is_shipped(tmp_path, end
     assert config.folder.is_relative_to(tmp_path / "worker")
     assert load_task(config.task, config.folder).data_hash == setup.task.data_hash
     assert (config.folder / config.cepo.executor_guidance).read_text() == "Be brief."
+
+
+def test_a_worker_gets_tools_weighted_metrics_a_schema_class_and_an_exports_rows(tmp_path, endpoint):
+    home = tmp_path / "home"
+    rows = [{"text": f"question {n}", "answer": {"n": n}} for n in range(20)]
+    team = {"agents": [{"role": "Solver"}], "provenance": {"rows_file": "data/rows-0.txt"}}
+    files = {
+        "rows.json": json.dumps(rows),
+        "tools/look.py": "def look(key: str):\n    return key",
+        "checks/own.py": "def brief(reply, gold):\n    return 1",
+        "schemas/own.py": "from pydantic import BaseModel\nclass Reply(BaseModel):\n    n: int",
+        "teams/recommended.json": json.dumps(team),
+        "teams/data/rows-0.txt": "0123456789abcdef",
+    }
+    for name, text in files.items():
+        (home / name).parent.mkdir(parents=True, exist_ok=True)
+        (home / name).write_text(text)
+    task = {
+        "data": "rows.json",
+        "input": "text",
+        "answer": "answer",
+        "tools": [f"{home}/tools/look.py:look"],
+        "metric": {"json": 1, "brief": {"metric": "checks/own.py:brief"}},
+        "answer_schema": "schemas/own.py:Reply",
+    }
+    study = {
+        "tasks": {"own": {"task": task}},
+        "model": {"name": "m", "base_url": endpoint.url},
+        "searches": {"a": {"search": {"start": ["teams"]}}},
+        "folder": home,
+    }
+    setup = list_cells(load_study(study))[0].setup
+    packed = pack(needed_files(setup))
+    shutil.rmtree(home)
+    rebuilt = prepare(unpack(packed, portable(setup.config.folder), setup.config, tmp_path / "worker"))
+    assert rebuilt.task.interface == setup.task.interface and rebuilt.task.interface.tools
+    assert rebuilt.inherited_rows == {"0123456789abcdef"}
