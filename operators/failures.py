@@ -9,7 +9,7 @@ from genomes.genome import Lesson, WorkedExample
 from genomes.retrieval import Pool
 from genomes.trace import Outcome
 from landscape.evidence import RowModel
-from operators.lessons import Evidence, joined
+from operators.lessons import Evidence
 
 GROUP = 4  # failures shown for one lesson
 MOST_SHOWINGS = 4  # of a row, after which it is taken to be beyond a lesson
@@ -54,13 +54,11 @@ class TrainRecord:
         self._average()
         self.model = replace(RowModel.fit(self.scores.values()), log_odds=self.model.log_odds)
 
-    def revise(self, tested: Sequence[Evidence], touched: Iterable[str]) -> None:
+    def revise(self, kept: Sequence[Evidence], touched: Iterable[str]) -> None:
         """Rows that a kept lesson changed start anew, and those that it `touched` are to be run again."""
         changed: dict[str, tuple[float, ...]] = {}
-        for evidence in tested:
-            moved, scores = {*evidence.fixed, *evidence.broken}, evidence.with_it
-            changed |= {row: scores[row] for row in scores if row in moved and evidence.kept}
-            self.scores = joined(self.scores, {row: scores[row] for row in scores if row not in moved})
+        for evidence in kept:
+            changed |= {row: evidence.with_it[row] for row in (*evidence.fixed, *evidence.broken)}
         self.scores |= changed
         self._average()
         self.dated.update(self.latest if changed else ())
@@ -71,6 +69,14 @@ class TrainRecord:
     def start_over(self) -> None:
         """For another team."""
         self.scores, self.latest, self.dated, self.stale, self.shown = {}, {}, set(), set(), Counter()
+
+    def tool_shares(self) -> dict[str, float]:
+        """Each tool's share of the calls behind right answers, the most used first."""
+        right = (outcome for outcome in self.latest.values() if outcome.score.value >= 1)
+        calls = Counter(
+            call.name for outcome in right for step in outcome.trace.steps for call in step.tool_calls
+        )
+        return {name: count / calls.total() for name, count in calls.most_common()}
 
     def unseen(self) -> list[str]:
         return [row for row in self.rows.by_row if row not in self.scores]

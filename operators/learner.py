@@ -8,6 +8,7 @@ from landscape.points import Point
 from operators.admissibility import Rules
 from operators.context import OperatorContext, Proposal
 from operators.failures import GROUP, TrainRecord
+from operators.genes import Findings
 from operators.lessons import Evidence, LessonPool, held, with_lessons
 from operators.mutation.reflective import LESSON_RUNS, REVIEW_RUNS, LearningRound, due_for_review
 
@@ -32,10 +33,11 @@ class Learner:
         return with_lessons(self._frame, self.lessons.proven, self._rules.free_agents(self._frame))
 
     @property
-    def gains(self) -> dict[str, float]:
-        """Each tested lesson's gain in accuracy, by its identity."""
+    def findings(self) -> Findings:
         rows, evidence = max(1, len(self.train.scores)), self.lessons.evidence
-        return {name: e.gain / rows for name, e in evidence.items() if e.with_it}
+        return Findings(
+            {name: e.gain / rows for name, e in evidence.items() if e.with_it}, self.train.tool_shares()
+        )
 
     @property
     def optimizer_works(self) -> bool:

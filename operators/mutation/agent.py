@@ -1,6 +1,5 @@
 """Changes to how an agent works: its reasoning, its model, its tools and the lessons that it is shown."""
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -49,14 +48,11 @@ async def tools(context: OperatorContext) -> list[Proposal]:
     if not context.space.tools:
         return []
     node = pick(context.free, context.rng)
-    agent, right = (
-        context.parent.agents[node],
-        (o for o in context.train.latest.values() if o.score.value >= 1),
-    )
-    calls = Counter(call.name for o in right for step in o.trace.steps for call in step.tool_calls)
-    used = sorted(calls.keys() & set(context.space.tools), key=lambda name: (-calls[name], name))
-    sets = [set(used[:count]) for count in range(1, len(used) + 1)] + [set()]
-    sets += [set(agent.tools) ^ {name} for name in shuffled(context.space.tools, context.rng)]
+    agent = context.parent.agents[node]
+    used = [name for name in context.train.tool_shares() if name in context.space.tools]
+    sets = [set(used[:count]) for count in range(1, len(used) + 1)] or [set()]
+    if not used or len(agent.tools) <= 1:
+        sets += [set(agent.tools) ^ {name} for name in shuffled(context.space.tools, context.rng)]
     return variants(context, node, (replace(agent, tools=tuple(sorted(names))) for names in sets))
 
 

@@ -65,6 +65,8 @@ class LessonTester:
             again = [*broken[:REPEATED], *fixed[: REPEATED * (belief <= SURE)]] if self.noisy else []
             # A lesson learnt since may have mended the row, and a lone pass may have been luck.
             controls = [row for row in fixed[:REPEATED] if row in record.dated and step == 1]
+            if self.noisy and MATCHED not in evidence.scope.values():  # it can claim any row that passes
+                controls += [row for row in fixed if len(evidence.without[row]) < 2 and row not in controls]
             controls += [row for row in broken[:REPEATED] if self.noisy and len(evidence.without[row]) < step]
             rows = [*again, *new, *shuffled(others, rng)[: OTHERS * (step == 1) + ASTRAY * min(astray, 3)]]
             evidence = await self._add(evidence, partners, rows, controls, step)

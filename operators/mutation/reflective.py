@@ -81,7 +81,7 @@ class LearningRound:
         partners = [replace(self._evidence(one), kept=True) for e in kept for one in self._partners[e.id]]
         for evidence in (*tested, *partners, *sorted(self._revised, key=lambda e: e.id)):
             self._pool.put(evidence)
-        record.revise(tested, [row for e in kept for row in self._may_mend(e) if row not in e.with_it])
+        record.revise(kept, [row for e in kept for row in self._may_mend(e) if row not in e.with_it])
         return tested, sorted(self._unusable, key=lambda one: (one.text, one.reason))
 
     def team(self, lessons: Sequence[Lesson]) -> Genome:

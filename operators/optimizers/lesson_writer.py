@@ -12,6 +12,7 @@ from operators.optimizers.cases import show_cases
 from operators.rewriting import Ask, is_junk, read_prompt
 
 LONGEST = 400  # characters
+LONGEST_ANSWER = 80  # characters, of an answer that a rule may name
 MOST_FROM_A_REPLY = 3
 _FORMAT = "Reply with only that sentence, between <add> and </add>."
 
@@ -25,11 +26,19 @@ class LessonWriter:
         self, prompt: str, lessons: Sequence[Lesson], failures: Sequence[Outcome], tag: str
     ) -> list[str]:
         current = "\n".join([prompt, *(f"- {lesson.text}" for lesson in lessons)])
-        instruction = (
-            "The agent got these cases wrong. Write one short rule that leads to the expected answer here "
-            "and on new inputs of the same kind: say what such inputs are about, and what to answer or do. "
-            f"Do not quote the cases. {_FORMAT}"
-        )
+        golds = {case.gold for case in failures}
+        if len(failures) > 1 and len(golds) == 1 and 0 < len(gold := golds.pop()) <= LONGEST_ANSWER:
+            # Unless it is spelt out, a small model describes the cases and never names the answer.
+            rule = (
+                f'Each of them needs the answer "{gold}". Write one short rule for new inputs of the same '
+                f'kind, such as: If the input is about (what they have in common), answer "{gold}".'
+            )
+        else:
+            rule = (
+                "Write one short rule that leads to the expected answer here and on new inputs of the same "
+                "kind: say what such inputs are about, and what to answer or do."
+            )
+        instruction = f"The agent got these cases wrong. {rule} Do not quote the cases. {_FORMAT}"
         cases = show_cases(failures, self.brief.agent)
         request = self.brief.request(current, cases, instruction, cases=failures)
         return read_lessons(current, await self.ask(request, tag=tag))

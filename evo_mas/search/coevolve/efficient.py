@@ -111,8 +111,14 @@ class EfficientStrategy:
         population, rows = self._population, self._population.baseline.rows
         points = population.archive.points
         able = [member for member in population.members.values() if self._variation.can_finish(member)]
-        distinct = without_near_copies([points[member.id] for member in able], NEAR)
-        archive = population.among(able[place] for place in distinct)
+        groups = (
+            population.among(able).eligible,
+            able,
+        )  # so that none gives way to one that may not be chosen
+        distinct = (
+            group[at] for group in groups for at in without_near_copies([points[m.id] for m in group], NEAR)
+        )
+        archive = population.among(dict.fromkeys(distinct))
         leaders, room = [archive.selected], COMPLETING
         waiting = [member for member in archive.front if member is not archive.selected]
         costs = {m.id: self._costs.share(m.row_cost * (rows - m.rows)) for m in waiting}
@@ -147,7 +153,7 @@ class EfficientStrategy:
 
     def _refit(self) -> Surrogate:
         self._variation.forecast.learn(self._population.members.values())
-        return Surrogate(self._population, self._context.settings, self._learner.gains)
+        return Surrogate(self._population, self._context.settings, self._learner.findings)
 
     def _generation_budget(self, left: float) -> float:
         """As a share of the whole budget, like `left`."""

@@ -25,6 +25,7 @@ from operators.survival import tournament
 
 PARENTS = 3  # drawn for each operator, beside the most accurate
 SIBLING = 0.3  # what a child is worth for each sibling already taken: they tell much the same
+GROWTH = 1.2  # of a team's cost, by a prompt that is not written yet
 CHEAP_AGENTS = 3  # in a sampled team
 CASCADE_BLOCKS = 2  # a cascade's many thresholds are worth trying only on rows enough
 
@@ -99,6 +100,9 @@ class Offers:
         parents = dict.fromkeys([best, *(able[tournament(len(able), rng)] for _ in range(PARENTS))])
         if operator.runs is not None:
             suited = [team for team in parents if operator.suits(team) and free(team)]
+            suited = [
+                t for t in suited if self.variation.can_afford(population.members[t.id].row_cost * GROWTH)
+            ]
             return [self._unknown_child(operator, operator.runs, team) for team in suited[-1:]]
         drafts = {draft.genome: draft for parent in parents for draft in await self._drafts(operator, parent)}
         offers = [self._known_child(operator.name, draft) for draft in drafts.values()]

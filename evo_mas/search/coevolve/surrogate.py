@@ -1,6 +1,6 @@
 """What the fitness model makes of the population, and of children that have not been scored."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from evo_mas.config.search import SearchSettings
@@ -12,16 +12,14 @@ from landscape.fitness import Design, FitnessModel
 from landscape.front import hypervolume
 from landscape.points import Point, non_dominated
 from landscape.racing import contribution, promise
-from operators.genes import design
+from operators.genes import Findings, design
 
 
 class Surrogate:
     """One generation's view. Making it ranks the population by believed accuracy."""
 
-    def __init__(
-        self, population: Population, settings: SearchSettings, lesson_gains: Mapping[str, float]
-    ) -> None:
-        self._settings, self._gains = settings, lesson_gains
+    def __init__(self, population: Population, settings: SearchSettings, findings: Findings) -> None:
+        self._settings, self._findings = settings, findings
         members = self._members = list(population.members.values())
         designs = [self._design(member.team, share_asked(member)) for member in members]
         self._model = FitnessModel(
@@ -31,13 +29,18 @@ class Surrogate:
         population.rank({name: fitness.accuracy for name, fitness in self._fitness.items()})
         self._points, self._bounds = population.archive.points, population.archive.bounds
         self._front = self._front_of(members)
+        self._holding = [member for member in members if not member.shortfall()]
 
     def promise(self, member: Member) -> float:
         """The hypervolume that it may add to the other teams'."""
         point = self._points[member.id]
-        others = [other for other in self._members if other is not member]
-        rivals = self._front_of(others) if point in self._front else self._front
-        return self._promise(point, self._fitness[member.id].doubt, rivals)
+        # A team that holds the task's floors has only its like to beat.
+        rivals = self._holding if member in self._holding else self._members
+        others = [other for other in rivals if other is not member]
+        is_changed = point in self._front or len(rivals) < len(self._members)
+        return self._promise(
+            point, self._fitness[member.id].doubt, self._front_of(others) if is_changed else self._front
+        )
 
     def promise_of_child(self, team: Genome, usage: Usage, asked: float) -> float:
         accuracy, doubt = self._model.predict(self._design(team, asked))
@@ -69,6 +72,6 @@ class Surrogate:
         return [points[place] for place in non_dominated(points)]
 
     def _design(self, team: Genome, asked: float) -> Design:
-        full = design(team, self._gains, asked)
+        full = design(team, self._findings, asked)
         # Without beliefs a team has one gene, its own, and so lends nothing to its relatives.
         return full if self._settings.uses("beliefs") else Design(team.id, {team.id: 4.0})

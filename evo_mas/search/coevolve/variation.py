@@ -101,13 +101,20 @@ class Variation:
     def can_finish(self, member: Member) -> bool:
         return bool(self._reserve.finishable([member]))
 
+    def can_afford(self, row_cost: Usage, reserved: Usage | None = None) -> bool:
+        """Whether the budget would take a new team through dev and the audit."""
+        needed = (
+            row_cost * len(self._scorer.rows) + self._reserve.audit_cost(row_cost) + (reserved or Usage())
+        )
+        return times(self._planner.unspent - self._planner.kept_back, needed) >= 1
+
     def checked(self, proposal: Proposal, reserved: Usage | None = None) -> Proposal:
         """With the reason why the child may not be scored, if there is one."""
         if proposal.genome is None or proposal.reason:
             return proposal
-        return replace(proposal, reason=self._objection(proposal, proposal.genome, reserved or Usage()) or "")
+        return replace(proposal, reason=self._objection(proposal, proposal.genome, reserved) or "")
 
-    def _objection(self, proposal: Proposal, team: Genome, reserved: Usage) -> str | None:
+    def _objection(self, proposal: Proposal, team: Genome, reserved: Usage | None) -> str | None:
         settings, parent = self._context.settings, (*proposal.parents, self._population.baseline.team)[0]
         if team.id in self._population.known:
             return DUPLICATE
@@ -120,8 +127,6 @@ class Variation:
             and getattr(self.usage(proposal), settings.cost) > OVER_CEILING * settings.max_cost
         ):
             return "over search.max_cost"
-        row_cost, planner = self.row_cost(proposal), self._planner
-        needed = row_cost * len(self._scorer.rows) + self._reserve.audit_cost(row_cost)
-        if team.callers and times(planner.unspent - planner.kept_back - reserved, needed) < 1:
+        if team.callers and not self.can_afford(self.row_cost(proposal), reserved):
             return TOO_COSTLY
         return self._context.rules.violation(parent, team)
