@@ -38,7 +38,9 @@ class LearningRound:
         self._generation, self._proven = generation, context.lessons.proven
         node, self._seed = context.free[-1], int(context.rng.integers(2**32))
         self._name, self._prompt = context.parent.names[node], context.parent.agents[node].prompt
-        self._writer = LessonWriter(context.brief(self._name, self._prompt), context.training.ask)
+        self._writer = LessonWriter(
+            context.brief(self._name, self._prompt), context.training.ask, bool(context.space.labels)
+        )
         self._tester = LessonTester(
             self._record, self._proven, self._run, context.space.noisy, f"g{generation}"
         )

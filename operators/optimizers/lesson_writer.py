@@ -21,13 +21,15 @@ _FORMAT = "Reply with only that sentence, between <add> and </add>."
 class LessonWriter:
     brief: Brief
     ask: Ask
+    has_labels: bool = False  # then one case's answer is other inputs' too
 
     async def from_failures(
         self, prompt: str, lessons: Sequence[Lesson], failures: Sequence[Outcome], tag: str
     ) -> list[str]:
         current = "\n".join([prompt, *(f"- {lesson.text}" for lesson in lessons)])
         golds = {case.gold for case in failures}
-        if len(failures) > 1 and len(golds) == 1 and 0 < len(gold := golds.pop()) <= LONGEST_ANSWER:
+        is_shared = len(golds) == 1 and (self.has_labels or len(failures) > 1)
+        if is_shared and 0 < len(gold := golds.pop()) <= LONGEST_ANSWER:
             # Unless it is spelt out, a small model describes the cases and never names the answer.
             rule = (
                 f'Each of them needs the answer "{gold}". Write one short rule for new inputs of the same '

@@ -12,7 +12,7 @@ from genomes.genome import Agent, Genome
 from landscape.points import Point
 from operators.admissibility import Rules
 from operators.cascade import cascade
-from operators.genes import design
+from operators.genes import Findings, design
 from operators.inheritance import inherit
 from operators.lessons import held
 from operators.optimizers.pe2 import PE2
@@ -62,7 +62,7 @@ def test_every_operator_gives_valid_teams():
     assert {name for name, _, _ in found} >= OPERATORS.keys() - {"rewrite", "shorten", "injection"}
     for _, _, child in found:
         assert_valid(child, space)
-        assert all(np.isfinite(list(design(child, {}, 0.4).genes.values())))
+        assert all(np.isfinite(list(design(child, Findings({}, {}), 0.4).genes.values())))
 
 
 def test_no_agent_is_told_to_check_an_answer_that_it_cannot_see():
