@@ -8,7 +8,7 @@ from evo_mas.errors import InputError, Paused, RequestRejected
 from evo_mas.models.attempt import Call, GatewayState
 from evo_mas.models.call import REJECTED, Reply, Request
 from evo_mas.models.call_store import CallStore
-from evo_mas.models.hard_cap import HardCap, check_prices
+from evo_mas.models.hard_cap import HardCap, TooDear, check_prices
 from evo_mas.models.in_flight import InFlight
 from evo_mas.models.output_cap import ReplyLengths
 from evo_mas.models.replicas import Transport
@@ -20,6 +20,7 @@ from evo_mas.models.streaming import TextStream
 from evo_mas.usage import Usage
 
 PATIENCE_SECONDS = 70.0  # outlasts a per-minute rate limit
+_TOO_DEAR = "too_dear"  # in a stored rejection: the bytes of a prompt that the budget had no room for
 DIVERGED = (
     "Resuming would diverge from the record, so nothing was paid. evo-mas, its libraries or your own code "
     "may have changed. Restore them, or start in a new folder; `start` can seed it from this run's export."
@@ -80,7 +81,7 @@ class Gateway:
         if self._store is None:
             reply = await route.service.answer(route.call(request, body, key, stream))
         else:
-            stored = None if key in self._in_flight else self._store.get(key)
+            stored = None if key in self._in_flight else self._stored(key, route, self._store)
             if stored is None:
                 self._refuse_in_replay()
                 call = route.call(request, body, key, stream)
@@ -132,6 +133,14 @@ class Gateway:
     def hold_back_seconds(self, seconds: float) -> None:
         self._hard_cap.hold_back_seconds = seconds
 
+    def _stored(self, key: bytes, route: Route, store: CallStore) -> Reply | None:
+        reply = store.get(key)
+        size = reply.message.get(_TOO_DEAR) if reply and reply.failure == REJECTED and reply.message else None
+        if size and not self._hard_cap.takes_most(size, route.settings):
+            store.forget([key])
+            return None
+        return reply
+
     def _checked(self, reply: Reply, check: ReplyCheck | None, store: CallStore) -> Reply:
         if check is not None and (problem := check.problem(reply, more_coming=bool(self._in_flight))):
             # They say nothing about the rows, so they must be asked again once the service is put right.
@@ -160,7 +169,8 @@ class Gateway:
         try:
             return await service.answer(call)
         except RequestRejected as rejection:
-            reply = Reply(str(rejection), 0, 0, REJECTED, key=call.key)
+            cause = {_TOO_DEAR: rejection.size} if isinstance(rejection, TooDear) else None
+            reply = Reply(str(rejection), 0, 0, REJECTED, key=call.key, message=cause)
             self._store.add(reply)
             await self._store.saved()
             return reply

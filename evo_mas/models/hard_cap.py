@@ -5,9 +5,17 @@ import math
 from collections.abc import Collection
 
 from evo_mas.config.models import BudgetSettings, ModelSettings
-from evo_mas.errors import BudgetSpent, InputError
+from evo_mas.errors import BudgetSpent, InputError, RequestRejected
 from evo_mas.models.spend import Spend
 from evo_mas.usage import Usage
+
+
+class TooDear(RequestRejected):
+    """By us and not by the service, so it holds only under this budget."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__(f"a request of {size:,} bytes could cost over half the budget")
+        self.size = size
 
 
 class HardCap:
@@ -44,9 +52,9 @@ class HardCap:
         if unit := self._overrun(usage.calls, usage.tokens, usage.usd):
             raise BudgetSpent(f"The budget of {unit} has no room for another call.")
 
-    def takes_most(self, tokens: int, usd: float) -> bool:
-        """Whether one call may cost over half of the whole budget."""
-        return 2 * tokens > self._cap.tokens or 2 * usd > self._cap.usd
+    def takes_most(self, size: int, model: ModelSettings) -> bool:
+        """Whether a prompt of so many bytes may cost over half of the whole budget."""
+        return 2 * size > self._cap.tokens or 2 * model.most_usd(size, 0) > self._cap.usd
 
     def _overrun(self, calls: float, tokens: float, usd: float) -> str:
         total, cap, held = self.ledger.total, self._cap, self.hold_back

@@ -24,9 +24,8 @@ class Route:
     def __init__(
         self, settings: ModelSettings, service: Service, lengths: ReplyLengths, check: ReplyCheck | None
     ) -> None:
-        self.service = service
+        self.settings, self.service = settings, service
         self.check = check  # for the team's models
-        self._settings = settings
         self._lengths = lengths
         self._temperature = settings.decoding.temperature
         self._output_cap = settings.output_cap
@@ -34,13 +33,13 @@ class Route:
 
     def body(self, request: Request) -> dict[str, Any]:
         """As it is stored: whatever cap is sent and however the service wants it worded."""
-        body: dict[str, Any] = {**self._settings.extra_body}
+        body: dict[str, Any] = {**self.settings.extra_body}
         if self._temperature is not None:
             body["temperature"] = float(self._temperature)
         if request.options:
             dropped = _NOT_OPTIONS + CAP_FIELDS
             body |= {name: value for name, value in request.options.items() if name not in dropped}
-        body["model"], body["messages"] = self._settings.name, request.messages
+        body["model"], body["messages"] = self.settings.name, request.messages
         body["max_tokens"] = _own_limit(request) or self._output_cap
         if request.temperature is not None:
             body["temperature"] = float(request.temperature)
@@ -52,7 +51,7 @@ class Route:
         self, request: Request, body: dict[str, Any], key: bytes, stream: TextStream | None = None
     ) -> Call:
         cap = self.cap(request, streamed=stream is not None)
-        return Call(self._settings, body, request.purpose, cap, key, _constraint(request), stream)
+        return Call(self.settings, body, request.purpose, cap, key, _constraint(request), stream)
 
     def cap(self, request: Request, *, streamed: bool = False) -> OutputCap:
         constraint, limit = _constraint(request), _own_limit(request) or self._limit

@@ -12,6 +12,7 @@ from evo_mas.models.completion import Completion
 from evo_mas.models.constraint import FORMATS
 from evo_mas.models.dialect import Dialect, adapt
 from evo_mas.models.faults import Fault, Kind
+from evo_mas.models.hard_cap import TooDear
 from evo_mas.models.replicas import Streaming, Transport
 from evo_mas.models.tokens import estimate_prompt_tokens, prompt_size
 
@@ -108,9 +109,9 @@ class Sender:
         size, hard_cap = prompt_size(body).total, self._state.hard_cap
         if size >= _ABOUT_AS_LONG * self._shortest_overflow and size > self._attempts.longest_served:
             return _overflow(call, body)
-        if size >= _HUGE_PROMPT and hard_cap.takes_most(size, call.settings.most_usd(size, 0)):
+        if size >= _HUGE_PROMPT and hard_cap.takes_most(size, call.settings):
             self._state.notice("Some requests could each cost over half the budget. They are not scored.")
-            raise RequestRejected(f"a request of {size:,} bytes could cost over half the budget")
+            raise TooDear(size)
         return None
 
     def _note_limit(self, call: Call, fault: Fault) -> None:

@@ -186,3 +186,12 @@ def test_after_a_loss_a_label_gets_no_room_for_another_agents_essay(exchange):
     labels = [Request("", [{"role": "user", "content": str(n)}], choices=("yes", "no")) for n in range(8)]
     _, _, endpoint = exchange(script, [question("essay"), *labels], budget=AMPLE, concurrency=1)
     assert endpoint.bodies[-1]["max_tokens"] < 100
+
+
+def test_a_row_too_large_for_the_budget_is_asked_once_the_budget_has_room(exchange):
+    for tokens, asked in ((300_000, 0), (500_000, 0), (900_000, 1), (300_000, 0)):
+        (reply,), _, endpoint = exchange(
+            lambda body: "ok", [question("x" * 400_000)], budget={"tokens": tokens}
+        )
+        assert len(endpoint.requests) == asked
+    assert reply.text == "ok"
