@@ -32,6 +32,10 @@ class Billing:
         self._replies, self._last = self._replies + Usage(*usage), last or self._last
         return self.spent - self._replies + self._calls.spend_by_purpose().get(DIAGNOSIS, Usage())
 
+    def lost_in_search(self, outlook: Outlook) -> Usage:
+        """What the search last wrote off, in a folder that has lost calls to faults or kills."""
+        return outlook.lost if self._calls.unanswered.ever_lost else Usage()
+
     def paid_work(self, stage: StageRecord) -> Usage:
         """Work so far, in which replies from before the stage are not counted again."""
         work = self.spent - (self.unplanned() - stage.unplanned_before)

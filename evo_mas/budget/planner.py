@@ -75,10 +75,10 @@ class Planner:
     def unspent(self) -> Usage:
         return self.total - self.work
 
-    def count_from(self, work: Usage) -> None:
-        """Forget which calls are behind `work`, and how they went."""
+    def count_from(self, work: Usage, lost: Usage) -> None:
+        """Forget which calls are behind `work`. Its `lost` part stays out of the total, as in the search."""
         self.ledger.waive(self.meter)
-        self.ledger, self.outlook = Ledger(work), Outlook()
+        self.ledger, self.outlook = Ledger(work - lost), Outlook(lost=lost)
 
     def left(self) -> Usage:
         """What the search may still use, with the final choice and the audit provided for."""

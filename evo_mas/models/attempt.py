@@ -92,6 +92,7 @@ class Attempts:
             call.on_wire = False
             if fault.maybe_billed:
                 call.cap.note_loss()
+                call.unanswered.ever_lost = True
             else:
                 bill, is_lost = None, False
             raise

@@ -55,7 +55,7 @@ class Gateway:
         self._routes: dict[str, Route] = {}
         self._in_flight = InFlight()
         # A run that has lost calls may lose more, so it learns its caps from the replies that it replays.
-        self._relearning = store is not None and bool(store.unanswered)
+        self._relearning = store is not None and store.unanswered.ever_lost
         self._closing = AsyncExitStack()
 
     async def __aenter__(self) -> "Gateway":

@@ -20,15 +20,12 @@ class Charge(NamedTuple):
 
 class Unanswered:
     def __init__(self, packed: bytes = b"{}") -> None:
-        self._charges: dict[str, list[Charge]] = {
-            key: [Charge(*charge) for charge in charges] for key, charges in orjson.loads(packed).items()
-        }
-
-    def __bool__(self) -> bool:
-        return bool(self._charges)
+        stored = orjson.loads(packed)
+        self.ever_lost = bool(stored.pop("ever_lost", False) or stored)  # to a fault or a kill
+        self._charges = {key: [Charge(*charge) for charge in charges] for key, charges in stored.items()}
 
     def packed(self) -> bytes:
-        return orjson.dumps(self._charges, default=tuple)
+        return orjson.dumps({"ever_lost": self.ever_lost, **self._charges}, default=tuple)
 
     def add(self, key: bytes, charge: Charge) -> None:
         self._charges.setdefault(key.hex(), []).append(charge)

@@ -18,7 +18,7 @@ from evo_mas.search.leaderboard import Leaderboard
 from evo_mas.search.optimizer_model import ENOUGH_FAILURES, OptimizerModel
 from evo_mas.search.reserve import Reserve
 from evo_mas.store.audit import AuditRecord
-from evo_mas.store.records import ProposalRecord
+from evo_mas.store.records import GenerationRecord, ProposalRecord
 from evo_mas.store.rows import RowBook, read_audit_rows
 from evo_mas.store.run_store import RunStore
 from evo_mas.usage import Usage
@@ -61,7 +61,10 @@ async def run_stage(
         stage.work = billing.spent if stage.cut_short else planner.work + billing.outlook(stage, planner).lost
         journal.end_search()
     # A resume comes here without having searched, so both ways go on from the record alone.
-    planner.count_from(stage.work)
+    generations = store.read(GenerationRecord)[stage.first_generation :]
+    planner.count_from(
+        stage.work, billing.lost_in_search((generations[-1] if generations else stage).outlook)
+    )
     contenders = await recall(stage.contenders, planner, scorer, journal)
     archive = await choose(contenders, planner, reserve, scorer, leaderboard, journal)
     journal.write()  # the finalists are on record before the audit split is read

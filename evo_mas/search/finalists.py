@@ -78,8 +78,8 @@ async def _lead(
 ) -> list[Evaluated[Candidate]]:
     """Where the ending is tight the leader goes first, and dev ends with the rows that it can be paid for."""
     leader, rows, cut_short = contenders[0], len(scorer.rows), journal.stage.cut_short
-    # Once the hard cap has acted, the audit's share is all there is.
-    held = reserve.audit_cost(leader.row_cost) * (0.5 if cut_short else 1)
+    # Once the hard cap has acted or calls were lost, the audit's share may be all there is.
+    held = reserve.audit_cost(leader.row_cost) * (0.5 if cut_short or planner.outlook.lost.tokens else 1)
     planner.release(CHOICE_SHARE, held)
     if not (cut_short or planner.minutes) and reserve.finishable([leader]):
         return list(contenders)

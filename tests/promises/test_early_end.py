@@ -1,11 +1,15 @@
 """A search that lost calls, the cap or the clock cut short keeps what it has found."""
 
+import asyncio
 import random
 
 import pytest
 
 import evo_mas
 from evo_mas.models.spend import Spend
+from experiments.simulator.service import Simulator
+from experiments.simulator.task import write_task
+from experiments.simulator.worlds import TUNING
 from tests.support.endpoint import Endpoint, error, metered
 from tests.support.parcels import Parcels, parcel_task, respond
 
@@ -87,3 +91,18 @@ def test_a_leader_that_cannot_be_completed_is_chosen_on_the_rows_that_can_be_pai
     assert result.selected.id != result.record.baseline and result.audit
     assert {team.rows for team in result.front} == {result.selected.rows} and result.selected.rows < 200
     assert f"compared on {result.selected.rows} of" in " ".join(result.record.warnings)
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_lost_calls_do_not_hand_the_leaders_last_rows_to_the_audit(seed, tmp_path):
+    world, rng = TUNING["knowledge"], random.Random(seed)
+    simulator = Simulator(world, seed)
+
+    async def lossy(body):
+        await asyncio.sleep(0)
+        return "<html>" if rng.random() < 1 / 8 else await simulator(body)
+
+    task = write_task(world, tmp_path, seed=seed, search={"seed": seed}, budget={"tokens": 300_000})
+    result = evo_mas.run(task, tmp_path / "run", transport=lossy, report=False)
+    leader = next(iter(result.stages[0].contenders))
+    assert result.teams[leader].complete and simulator.tokens <= result.spent.tokens <= 300_000
