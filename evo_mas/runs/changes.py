@@ -18,6 +18,7 @@ from operators.registry import SUMMARIES, built_in
 # How a model is reached says nothing of its replies, may hold a secret, and may change between resumes.
 CONNECTION = {"base_url", "api_key_env", "headers_env", "query", "timeout", "concurrency"}
 DATA, STARTS, METRIC, RELEASE = "the data", "starting teams (prompt, start)", "the metric's code", "evo-mas"
+SYSTEM, TOOLS = "the system's code", "the tools' code"
 REPLAY = "the search's course, so that it could not be replayed"
 # Files count by what they hold, under the names above.
 _NO_CHANGE = (
@@ -83,7 +84,7 @@ def new_record(context: SearchContext) -> RunRecord:
 
 def find_changes(stored: RunRecord, current: RunRecord, config: Config) -> Changes:
     found = {
-        path: path if path in (STARTS, METRIC) else f"{path} (was {old!r}, is {new!r})"
+        path: path if path in (STARTS, METRIC, SYSTEM, TOOLS) else f"{path} (was {old!r}, is {new!r})"
         for path, old, new in _differences(stored.settings, current.settings, config)
         if not _is_under(path, _NO_CHANGE)
     }
@@ -91,7 +92,7 @@ def find_changes(stored: RunRecord, current: RunRecord, config: Config) -> Chang
         found = {DATA: DATA} | found
     if (stored.format, stored.versions[RELEASE]) == (current.format, current.versions[RELEASE]):
         return Changes(found, bool(found))
-    own = {DATA, METRIC, *([STARTS] if config.task.prompt or config.search.start else [])}
+    own = {DATA, METRIC, SYSTEM, TOOLS, *([STARTS] if config.task.prompt or config.search.start else [])}
     by_user = any(path in own or _is_given(config, path) for path in found)
     return Changes(found | {RELEASE: "the version of evo-mas"}, by_user)
 
@@ -107,6 +108,10 @@ def _settings(context: SearchContext) -> dict[str, Any]:
     settings = context.config.model_dump(exclude=hidden)
     settings[STARTS] = [team.id for team in context.starts]
     settings[METRIC] = context.task.metric.version
+    if context.system_version:
+        settings[SYSTEM] = context.system_version
+    if context.tools:
+        settings[TOOLS] = context.tools.version
     as_json: dict[str, Any] = orjson.loads(orjson.dumps(settings, default=_name))
     return as_json
 

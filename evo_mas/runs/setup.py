@@ -54,7 +54,13 @@ def prepare(
     if search.mode == "cepo" or search.polish:
         check_inputs(config, starts[-1] if search.mode == "cepo" else None, rules)
     return SearchContext(
-        config, task, tuple({team.id: team for team in starts}.values()), rules, inherited, tools
+        config,
+        task,
+        tuple({team.id: team for team in starts}.values()),
+        rules,
+        inherited,
+        tools,
+        system_version=system.version if system else "",
     )
 
 

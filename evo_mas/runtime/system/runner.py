@@ -30,6 +30,7 @@ class _Stored:
 
 
 _STORED = TypeAdapter(_Stored)
+_ANY_TRACE = "SELECT 1 FROM records WHERE kind = 'trace' AND key GLOB ? LIMIT 1"
 
 
 def find_system(system: System | None, config: Config) -> System | None:
@@ -55,15 +56,16 @@ def prepare_system(
 class SystemRunner:
     def __init__(self, system: System, config: Config, database: Database, gateway: Gateway) -> None:
         self._system, self._model, self._database, self._gateway = system, config.model[0], database, gateway
-        # Models may still be corrected while a run has no results, and their traces must not carry over.
-        self._models = content_id([(model.name, asdict(model.decoding)) for model in config.model])
+        # Traces do not carry over to other models or to an edited system. The calls behind them may.
+        models = [(model.name, asdict(model.decoding)) for model in config.model]
+        self._prefix = content_id([models, system.version])
         self._slots = asyncio.Semaphore(self._model.concurrency)
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._running = self._finished = 0
         self._reported = Usage()
         self._row_ended = asyncio.Event()
         # Until one row has worked, failures stay out of the store, so that a mended system starts clean.
-        self._has_worked = bool(database.read("SELECT 1 FROM records WHERE kind = 'trace' LIMIT 1", ()))
+        self._has_worked = bool(database.read(_ANY_TRACE, (f"{self._prefix}/*",)))
         self._held: dict[str, _Stored] = {}
         self._errors: list[BaseException] = []
         self._under_way = self._asked = 0
@@ -72,7 +74,7 @@ class SystemRunner:
         self, candidate: Candidate, row: Row, call: Caller, sample: str, purpose: str
     ) -> Trace:
         assert isinstance(candidate, PromptSet)
-        key, template = f"{self._models}/{candidate.id}/{row.id}/{sample}", Request("", (), sample, purpose)
+        key, template = f"{self._prefix}/{candidate.id}/{row.id}/{sample}", Request("", (), sample, purpose)
         self._under_way, self._asked = self._under_way + 1, self._asked + 1
         try:
             await asyncio.sleep(0)  # the rest of the batch gets under way too

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from evo_mas.errors import InputError
+from evo_mas.runtime.code_version import code_version
 from evo_mas.tasks.rows import Question
 from genomes.genome import MAX_AGENTS, PromptSet
 from operators.admissibility import kept_spans, strip_keep
@@ -49,6 +50,7 @@ class System:
                 "a system's function must take three arguments: prompts, question, client"
             ) from None
         self.function, self.timeout, self.max_calls = function, timeout, max_calls
+        self.version = f"{code_version(function)}-{timeout:g}-{max_calls}"  # all three shape its traces
         plain = tuple((name, strip_keep(prompt)) for name, prompt in prompts.items())
         self.baseline = PromptSet(plain, strip_keep(coordinator), tuple(sorted(marked)))
         self.keep = tuple(span for text in (coordinator, *prompts.values()) for span in kept_spans(text))

@@ -11,6 +11,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import to_jsonable_python
 
 from evo_mas.errors import InputError
+from evo_mas.runtime.code_version import code_version
 from evo_mas.runtime.threads import in_thread
 from evo_mas.runtime.tools.tool import Tool, ToolError
 from genomes.interface import ToolSpec
@@ -67,7 +68,7 @@ def function_tool(function: Callable[..., Any]) -> Tool:
     listed: dict[str, Any] = {
         key: schema[key] for key in ("type", "properties", "required", "$defs") if key in schema
     }
-    return Tool(ToolSpec(name, description.strip(), listed), run)
+    return Tool(ToolSpec(name, description.strip(), listed), run, code_version(function))
 
 
 def _described(parameter: str, sections: str) -> str:

@@ -1,11 +1,12 @@
 """The tools of an MCP server on stdio. Needs the `mcp` extra."""
 
 import asyncio
+import hashlib
 import json
 import os
 import tempfile
 from collections.abc import AsyncIterator, Sequence
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, TextIO
@@ -19,6 +20,7 @@ from genomes.interface import ToolSpec
 
 START_SECONDS = 60.0
 MOST_PAGES = 100
+_SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb")
 
 
 def server_tools(command: Sequence[str], env: Sequence[str], folder: Path, closing: ExitStack) -> list[Tool]:
@@ -37,7 +39,18 @@ def server_tools(command: Sequence[str], env: Sequence[str], folder: Path, closi
         cause = (log.read().strip().splitlines() or [str(error) or "it gave no answer"])[-1]
         raise InputError(f"the MCP server {command[0]!r} did not start: {cause[:300]}") from None
     specs = (ToolSpec(tool.name, tool.description or "", tool.input_schema) for tool in listed)
-    return [Tool(spec, partial(_call, portal, client, spec.name)) for spec in specs]
+    version = _version(command, folder)
+    return [Tool(spec, partial(_call, portal, client, spec.name), version) for spec in specs]
+
+
+def _version(command: Sequence[str], folder: Path) -> str:
+    """Of the command and the scripts that it names. A data file may change while the server works."""
+    digest = hashlib.sha256(json.dumps(list(command)).encode())
+    for path in (folder / word for word in command):
+        if path.suffix in _SCRIPTS:
+            with suppress(OSError):
+                digest.update(path.read_bytes())
+    return digest.hexdigest()[:16]
 
 
 @asynccontextmanager

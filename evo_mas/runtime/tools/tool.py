@@ -9,6 +9,7 @@ from genomes.interface import ToolSpec
 class Tool(NamedTuple):
     spec: ToolSpec
     run: Callable[[dict[str, Any]], Awaitable[str]]  # from the arguments to what the model is told
+    version: str  # stored results hold only while this stays the same
 
 
 class ToolError(Exception):

@@ -17,6 +17,7 @@ from evo_mas.runtime.outages import run_fault
 from evo_mas.runtime.tools.functions import function_tool
 from evo_mas.runtime.tools.tool import Tool, ToolError
 from evo_mas.user_code import load_function
+from genomes.genome import content_id
 from genomes.interface import ToolSpec
 from genomes.trace import ToolCall
 
@@ -58,6 +59,11 @@ class Toolbox:
     def specs(self) -> tuple[ToolSpec, ...]:
         return tuple(tool.spec for tool in self._tools.values())
 
+    @property
+    def version(self) -> str:
+        """Changes with any tool's code or description."""
+        return content_id([(_on_the_wire(tool.spec), tool.version) for tool in self._tools.values()])
+
     def store_in(self, database: Database | None) -> None:
         """From now on, a call that has finished is not made again."""
         self._database = database
@@ -80,7 +86,8 @@ class Toolbox:
         """
         if self._database is None:
             return await self._run(name, arguments)
-        key = hashlib.sha256(json.dumps([origin.hex(), name, arguments]).encode()).hexdigest()
+        version = self._tools[name].version if name in self._tools else ""
+        key = hashlib.sha256(json.dumps([origin.hex(), name, arguments, version]).encode()).hexdigest()
         if found := self._database.read("SELECT body FROM records WHERE kind = 'tool' AND key = ?", (key,)):
             return ToolCall(name, arguments, *json.loads(found[0][0]))
         if key not in self._running:
