@@ -47,7 +47,5 @@ def team_usage(team: Candidate, config: Config, task: Task, reply_tokens: int) -
     read = sum(len(text) / CHARS_A_TOKEN + TOKENS_A_MESSAGE for text in texts)
     read += (calls + shown) * (question + TOKENS_A_MESSAGE) + handovers * min(written, model.output_cap)
     usage = Usage(calls, read + calls * written, model.usd(read, calls * written))
-    if "judge" not in config.task.metrics:
-        return usage
     judged = JUDGE_PROMPT + question + 2 * written  # the reply and the reference
-    return usage + Usage(1, judged + VERDICT, config.judge.usd(judged, VERDICT))
+    return usage + Usage(1, judged + VERDICT, config.judge.usd(judged, VERDICT)) * task.metric.judge_calls

@@ -10,6 +10,7 @@ from evo_mas.models.completion import Completion
 from evo_mas.models.confidence import label_probability
 from evo_mas.models.strict_schema import ANSWER, StrictSchema, strict_schema
 from evo_mas.models.tokens import prompt_text
+from genomes.template import INSTRUCTING
 
 FORMATS = frozenset({"json_schema", "json_object"})
 _WRAPPER_TOKENS = 16  # the JSON around a label
@@ -136,7 +137,7 @@ def _literal(label: str) -> str:
 
 def _with_instruction(messages: Sequence[dict[str, Any]], text: str) -> list[dict[str, Any]]:
     first = messages[0]
-    if first["role"] not in ("system", "developer"):
+    if first["role"] not in INSTRUCTING:
         return [{"role": "system", "content": text}, *messages]
     content = first["content"]
     content = (

@@ -40,7 +40,7 @@ async def adiagnose(
 ) -> DiagnosisRecord:
     """The calls and the result are kept in `out`, which defaults to the folder that `run` would use."""
     config = load_config(task)
-    folder = Path(out) if out else default_folder(task if isinstance(task, str | Path) else "task")
+    folder = Path(out) if out else default_folder(task)
     system = find_system(system, config)
     context = prepare(config, system)
     choose_size(context, context.config.budget)  # a refusal leaves no folder behind

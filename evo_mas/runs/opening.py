@@ -61,7 +61,7 @@ async def _measure_baseline(
     context: SearchContext, planner: Planner, billing: Billing, evaluator: Evaluator, journal: Journal
 ) -> DevScorer:
     team, dev, stage = context.starts[0], context.task.dev, journal.stage
-    judged = "judge" in context.config.task.metrics
+    judged = bool(context.task.metric.judge_calls)
     probe, _ = await score_baseline(evaluator, planner.meter, team, dev[:PROBE_ROWS], judged=judged)
     planner.unit = probe.row_cost
     if stage.plan is None:

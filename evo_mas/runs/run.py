@@ -41,8 +41,9 @@ INTERRUPTED = "Interrupted. Nothing is lost: run the same command again to go on
 _log = logging.getLogger(__name__)
 
 
-def default_folder(task: str | Path) -> Path:
-    return Path(task).parent / "runs" / Path(task).stem
+def default_folder(task: TaskSource) -> Path:
+    path = Path(task if isinstance(task, str | Path) else "task")
+    return path.parent / "runs" / path.stem
 
 
 def run(task: TaskSource, out: str | Path | None = None, **options: Any) -> Run:
@@ -61,7 +62,7 @@ async def arun(
 ) -> Run:
     """`task` is a task file or its tables; `system` a user's own system; `transport` stands in for HTTP."""
     config = load_config(task)
-    folder = Path(out) if out else default_folder(task if isinstance(task, str | Path) else "task")
+    folder = Path(out) if out else default_folder(task)
     system = find_system(system, config)
     context = prepare(config, system)
     check_budget(context)

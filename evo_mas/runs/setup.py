@@ -75,7 +75,7 @@ def continued(context: SearchContext, system: System | None, store: RunStore) ->
             "this folder holds a run of another task: no row of the data is in it. Give a new --out folder; "
             "`start` can seed a new run from this one."
         )
-    shaped = frozenset([*stored.inherited_rows, *stored.splits["train"], *stored.splits["dev"]])
+    shaped = stored.shaping_rows
     if any(row.id in shaped for row in task.audit):
         context = prepare(context.config, system, shaped, context.tools)
     elsewhere = shaped - {row.id for row in (*context.task.train, *context.task.dev)}

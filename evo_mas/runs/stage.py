@@ -19,7 +19,7 @@ from evo_mas.search.optimizer_model import ENOUGH_FAILURES, OptimizerModel
 from evo_mas.search.reserve import Reserve
 from evo_mas.store.audit import AuditRecord
 from evo_mas.store.records import GenerationRecord, ProposalRecord
-from evo_mas.store.rows import RowBook, read_audit_rows
+from evo_mas.store.rows import RowStore, read_audit_rows
 from evo_mas.store.run_store import RunStore
 from evo_mas.usage import Usage
 from genomes.genome import Candidate
@@ -37,7 +37,7 @@ async def run_stage(
     journal: Journal,
     database: Database,
 ) -> None:
-    stage, store, book = journal.stage, RunStore(database), RowBook(database)
+    stage, store, book = journal.stage, RunStore(database), RowStore(database)
     is_new = stage.opening is None
     opening = await open_stage(context, planner, billing, evaluator, journal)
     scorer = opening.scorer

@@ -5,6 +5,7 @@ from dataclasses import replace
 import orjson
 
 from evo_mas.models.call import Reply, Request
+from evo_mas.tasks.metrics.classes import label_joint
 from evo_mas.tasks.metrics.extract import extract_answer
 from evo_mas.tasks.metrics.read_choice import options_of
 from evo_mas.tasks.rows import Question
@@ -27,8 +28,7 @@ def answer_format(genome: Genome, node: int, interface: TaskInterface) -> str:
         return interface.answer_format
     if interface.extractor == "choice":
         return "Reply with the option's letter only."
-    joint = " | " if any("," in label for label in interface.labels) else ", "
-    listed = f": {joint.join(interface.labels)}" if agent.lists_labels else ""
+    listed = f": {label_joint(interface.labels).join(interface.labels)}" if agent.lists_labels else ""
     return f"Reply with one label only{listed}."
 
 

@@ -1,6 +1,5 @@
 """Writes down a stage of the search, and checks a resumed one against what was written."""
 
-import asyncio
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -68,7 +67,7 @@ class Journal:
         self.generation = stage.first_generation if stage.phase == "search" else len(self._recorded)
         self.proposals = stage.first_proposal
         self.teams = {team.id: team for team in store.read(TeamRecord)}
-        self.caught_up = asyncio.Event()
+        self._caught_up = False
         self._store, self._gateway, self._planner, self._watcher = store, gateway, planner, watcher
         self._billing, self._told_of_optimizer = billing, False
         self._unwritten: list[BaseModel] = []
@@ -124,7 +123,7 @@ class Journal:
             mean_complexity=fmean(member.team.complexity for member in population),
             **fields,
         )
-        if self.caught_up.is_set():
+        if self._caught_up:
             record.outlook = self._billing.outlook(self.stage, self._planner)
         elif record.work == self._recorded[record.index].work:
             record.outlook = self._recorded[record.index].outlook
@@ -135,12 +134,12 @@ class Journal:
         self.run.leaders = list(dict.fromkeys([record.selected, *record.front]))
         self.generation += 1
         self._check_progress()
-        if self.caught_up.is_set() and not self._planner.cut_short:
+        if self._caught_up and not self._planner.cut_short:
             self.write()
         self.tell("searching", record.front, self._share_done())
 
     def end_search(self) -> None:
-        if not self.caught_up.is_set():
+        if not self._caught_up:
             raise InputError(DIVERGED)
         self.write()
 
@@ -156,7 +155,7 @@ class Journal:
 
     def optimizer_trouble(self, trouble: str, *, pause: bool) -> None:
         """Said as it arises. A stage pauses for it only once, as the search can gain in other ways."""
-        if pause and not self.stage.optimizer_failed and self.caught_up.is_set():
+        if pause and not self.stage.optimizer_failed and self._caught_up:
             self.stage.optimizer_failed = True
             self._store.write(self.stage)
             raise Paused(f"{trouble} Or run the same command again to search without its rewrites.")
@@ -171,7 +170,7 @@ class Journal:
             self._unwritten.append(team)
 
     def tell(self, activity: str, front: Sequence[str] = (), done: float | None = None) -> None:
-        if self._watcher and self.caught_up.is_set():
+        if self._watcher and self._caught_up:
             teams = [self.teams[team] for team in front]
             self._watcher(Progress(activity, max(0, self.generation - 1), teams, self._spent, done))
 
@@ -187,7 +186,7 @@ class Journal:
         self._planner.limits = self.stage.budget_at(self.generation)
         self._gateway.replay_only = self.generation < len(self._recorded)
         if not self._gateway.replay_only:
-            self.caught_up.set()
+            self._caught_up = True
 
 
 def _text(task: Task, row: Row) -> dict[str, str]:

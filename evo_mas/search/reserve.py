@@ -27,17 +27,15 @@ class Reserve:
         self._compared = sum((team.row_cost for team in references), scorer.baseline.row_cost)
         self._dev_rows, self._audit_rows = len(scorer.rows), len(context.task.audit)
 
-    def audit_cost(self, selected: Usage, total: Usage | None = None) -> Usage:
+    def audit_cost(self, selected: Usage) -> Usage:
         """`selected` is what that team uses on a row."""
         row_cost = self._compared + selected
-        room = (total or self._planner.total) - self._planner.spent_before
+        room = self._planner.total - self._planner.spent_before
         return row_cost * audit_rows(room, row_cost, self._audit_rows)
 
-    def finishable(
-        self, teams: Sequence[Evaluated[Kind]], reserved: Usage | None = None
-    ) -> list[Evaluated[Kind]]:
+    def finishable(self, teams: Sequence[Evaluated[Kind]]) -> list[Evaluated[Kind]]:
         """Those of the ranked teams that the budget takes through dev, with the first one's audit."""
-        left = self._planner.unspent - self._planner.kept_back - (reserved or Usage())
+        left = self._planner.unspent - self._planner.kept_back
         kept: list[Evaluated[Kind]] = []
         for team in teams:
             missing = self._dev_rows - team.rows

@@ -26,7 +26,7 @@ ResultPair = tuple[RowResult, RowResult]  # the baseline's result, and the team'
 _INPUT, _RESULTS, _READING, _POOL = "row", "results", "reading", "pool"
 
 
-class RowBook:
+class RowStore:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._inputs: set[str] = set()  # an input is stored once, for all teams

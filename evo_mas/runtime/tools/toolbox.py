@@ -13,6 +13,7 @@ from typing import Any
 from evo_mas.config.task import McpServer
 from evo_mas.database import Database
 from evo_mas.errors import InputError
+from evo_mas.phrases import encodable
 from evo_mas.runtime.outages import run_fault
 from evo_mas.runtime.tools.functions import function_tool
 from evo_mas.runtime.tools.tool import Tool, ToolError
@@ -118,7 +119,7 @@ class Toolbox:
             result, failed = f"Error: {type(error).__name__}: {error}", True
         if len(result) > LONGEST_RESULT:
             result = f"{result[:LONGEST_RESULT]}\n[{len(result) - LONGEST_RESULT} more characters cut]"
-        return ToolCall(name, arguments, result.encode(errors="replace").decode(), failed)
+        return ToolCall(name, arguments, encodable(result), failed)
 
     async def _result(self, name: str, arguments: dict[str, Any]) -> str:
         work = asyncio.ensure_future(self._tools[name].run(arguments))
