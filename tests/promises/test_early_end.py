@@ -1,15 +1,13 @@
 """A search that lost calls, the cap or the clock cut short keeps what it has found."""
 
-import asyncio
 import random
 
 import pytest
 
 import evo_mas
+from evo_mas.budget.planner import AUDIT_SHARE
 from evo_mas.models.spend import Spend
-from experiments.simulator.service import Simulator
-from experiments.simulator.task import write_task
-from experiments.simulator.worlds import TUNING
+from evo_mas.runs import stage
 from tests.support.endpoint import Endpoint, error, metered
 from tests.support.parcels import Parcels, parcel_task, respond
 
@@ -93,16 +91,18 @@ def test_a_leader_that_cannot_be_completed_is_chosen_on_the_rows_that_can_be_pai
     assert f"compared on {result.selected.rows} of" in " ".join(result.record.warnings)
 
 
-@pytest.mark.parametrize("seed", [1, 2])
-def test_lost_calls_do_not_hand_the_leaders_last_rows_to_the_audit(seed, tmp_path):
-    world, rng = TUNING["knowledge"], random.Random(seed)
-    simulator = Simulator(world, seed)
+def test_after_lost_calls_the_ending_wants_no_more_for_the_audit_than_was_set_aside(run, monkeypatch):
+    rng, service, wanted, choose = random.Random(0), Parcels(), [], stage.choose
 
     async def lossy(body):
-        await asyncio.sleep(0)
-        return "<html>" if rng.random() < 1 / 8 else await simulator(body)
+        return "<html>" if rng.random() < 0.3 else await service(body)
 
-    task = write_task(world, tmp_path, seed=seed, search={"seed": seed}, budget={"tokens": 300_000})
-    result = evo_mas.run(task, tmp_path / "run", transport=lossy, report=False)
-    leader = next(iter(result.stages[0].contenders))
-    assert result.teams[leader].complete and simulator.tokens <= result.spent.tokens <= 300_000
+    def watched(contenders, planner, reserve, *rest):
+        wanted.append(reserve.audit_cost(contenders[0].row_cost).calls)
+        return choose(contenders, planner, reserve, *rest)
+
+    monkeypatch.setattr(stage, "choose", watched)
+    result = run(lossy, budget={"calls": 1000})
+    lost = result.generations[-1].outlook.lost.calls
+    assert lost > 100 and wanted[0] <= AUDIT_SHARE * (1000 - lost)
+    assert result.teams[next(iter(result.stages[0].contenders))].complete

@@ -5,6 +5,7 @@ import pytest
 import evo_mas
 from evo_mas.database import open_database
 from experiments.kills import result_of
+from tests.support.endpoint import completion
 from tests.support.parcels import BINS, Parcels, current_prompt, parcel_task, respond
 from tests.support.runs import UNCAPPED
 
@@ -125,3 +126,27 @@ def test_a_diagnosis_in_a_finished_runs_folder_keeps_the_budget(trial):
     except evo_mas.InputError as refusal:
         assert "too little left" in str(refusal)
     assert 400 < trial.service.calls <= 700
+
+
+def test_how_a_model_is_reached_and_priced_is_no_change(run, monkeypatch):
+    budget = {"calls": 300}
+    first, service = run(parcel_task(budget=budget)), Parcels()
+    monkeypatch.setenv("OTHER_KEY", "made-up")
+    model = {"base_url": "http://127.0.0.1:9/v2", "api_key_env": "OTHER_KEY", "timeout": 7, "concurrency": 3}
+    again = run(parcel_task(model=model | {"prices": {"input": 1, "output": 2}}, budget=budget), service)
+    assert result_of(again) == result_of(first) and not service.requests
+
+
+def test_more_generations_give_a_finished_run_a_new_stage(trial):
+    first = trial.run()
+    trial.configure(search={"generations": 4})
+    assert (len(first.stages), len(trial.run().stages)) == (1, 2)
+
+
+def test_a_budget_that_runs_out_on_the_baseline_pauses_until_it_is_raised(run):
+    async def wordy(body):
+        return completion("north", completion_tokens=body["max_tokens"] - 1)
+
+    with pytest.raises(evo_mas.Paused, match=r"Raise \[budget\]"):
+        run(parcel_task(budget={"tokens": 4500}, model={"concurrency": 1, "max_tokens": 700}), wordy)
+    assert run(parcel_task(budget={"tokens": 50_000})).audit
