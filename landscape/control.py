@@ -15,7 +15,7 @@ from landscape.bandit import Payoff, shares
 from landscape.fdc import crossover_bias, fitness_distance_correlation
 from landscape.front import REGIONS, Bounds, hypervolume, missing_regions, spacing, widest_gap
 from landscape.points import Point, non_dominated
-from landscape.ruggedness import Terrain, survey
+from landscape.ruggedness import LandscapeShape, survey
 
 FailureMode = Literal["regression", "split", "deficiency", "diversity_loss", "stagnation"]
 
@@ -66,7 +66,7 @@ class Control:
     gap: float
     coverage: float
     diversity: float
-    terrain: Terrain
+    shape: LandscapeShape
     pressure: Pressure
     index: float
     exploration: float  # the index through the sigmoid
@@ -81,7 +81,7 @@ class Control:
         """Flat, with numbers throughout but for `failure_mode`."""
         fields = asdict(self)
         rates = {f"{name}_rate": rate for name, rate in fields.pop("rates").items()}
-        parts = fields.pop("terrain") | fields.pop("pressure")
+        parts = fields.pop("shape") | fields.pop("pressure")
         return {**fields, **parts, **rates}
 
 
@@ -124,7 +124,7 @@ class Controller:
             gap=widest_gap(front, self._bounds)[0],
             coverage=1 - len(missing_regions(front)) / REGIONS,
             diversity=variety,
-            terrain=survey(*zip(*known.values(), strict=True)),
+            shape=survey(*zip(*known.values(), strict=True)),
             pressure=pressure,
             index=index,
             exploration=1 / (1 + math.exp(-STEEPNESS * (index - MIDPOINT))),
@@ -157,12 +157,12 @@ def control_index(pressure: Pressure, lateness: float) -> float:
 
 def adapted_rates(control: Control, bias: float) -> Rates:
     """Plateaus call for new roles and separate peaks for new graphs; rough ground spoils crossover."""
-    base, terrain, deficit = Rates(), control.terrain, control.diversity_deficit
-    topology = 1 + control.index + (deficit + terrain.multimodality - terrain.ruggedness) / 2
-    role = 1 + control.index + (deficit + terrain.neutrality - terrain.ruggedness) / 2
+    base, shape, deficit = Rates(), control.shape, control.diversity_deficit
+    topology = 1 + control.index + (deficit + shape.multimodality - shape.ruggedness) / 2
+    role = 1 + control.index + (deficit + shape.neutrality - shape.ruggedness) / 2
     growth = 1 + (control.index - control.pressure.cost_pressure) / 2
     return Rates(
-        crossover=_clip(base.crossover * (1 - (deficit + terrain.ruggedness) / 4) + bias, *RATE_LIMITS),
+        crossover=_clip(base.crossover * (1 - (deficit + shape.ruggedness) / 4) + bias, *RATE_LIMITS),
         topology=_clip(base.topology * topology, *RATE_LIMITS),
         role=_clip(base.role * role, *RATE_LIMITS),
         radical=MOST_RADICAL * control.exploration,

@@ -10,9 +10,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from landscape.bounded_mean import Floats
 
 # The scales of the Student-t priors, which are the same for every gene and every task.
 GENE_SCALE, OWN_SCALE = 0.05, 0.025

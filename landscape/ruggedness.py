@@ -15,7 +15,7 @@ NEUTRAL_CHANGE = 0.01
 
 
 @dataclass(frozen=True)
-class Terrain:
+class LandscapeShape:
     """Each from 0 to 1."""
 
     neutrality: float = 0.0  # the share of teams that score like their nearest neighbour
@@ -23,10 +23,10 @@ class Terrain:
     ruggedness: float = 0.0  # how much nearest neighbours differ, against how much any two teams do
 
 
-def survey(genomes: Sequence[Genome], points: Sequence[Point]) -> Terrain:
+def survey(genomes: Sequence[Genome], points: Sequence[Point]) -> LandscapeShape:
     count = len(genomes)
     if count < 2:
-        return Terrain()
+        return LandscapeShape()
     apart = np.full((count, count), np.inf)
     for first, second in combinations(range(count), 2):
         apart[first, second] = apart[second, first] = distance(genomes[first], genomes[second])
@@ -35,7 +35,7 @@ def survey(genomes: Sequence[Genome], points: Sequence[Point]) -> Terrain:
     steps = np.abs(accuracy - accuracy[nearest[:, 0]])
     typical_step = np.abs(accuracy[:, None] - accuracy).sum() / (count * (count - 1))
     peaks = int((accuracy > accuracy[nearest].max(axis=1)).sum())
-    return Terrain(
+    return LandscapeShape(
         neutrality=float((steps < NEUTRAL_CHANGE).mean()),
         multimodality=min(1.0, max(0, peaks - 1) * (NEIGHBOURS + 1) / count),
         ruggedness=min(1.0, float(steps.mean() / typical_step)) if typical_step else 0.0,

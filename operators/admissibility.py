@@ -18,7 +18,7 @@ GROWTH = 1.5  # a prompt may grow to this multiple of the longest starting promp
 LONG_PROMPT = 2000  # characters, from which a starting prompt may be edited but not replaced
 RETAINED = 0.6
 
-Team = TypeVar("Team", bound=Candidate)
+AnyTeam = TypeVar("AnyTeam", bound=Candidate)
 # (coordinator, agent, executor prompt) -> True, or False or the reason why not
 Predicate = Callable[[str, str, str], bool | str]
 # (old coordinator, new coordinator, agent, executor prompt) -> the executor prompt under the new one
@@ -39,7 +39,7 @@ def kept_spans(text: str) -> tuple[str, ...]:
     return tuple(span.strip() for span in _KEPT.findall(text) if span.strip())
 
 
-def estimate_tokens(text: str) -> int:
+def cautious_token_count(text: str) -> int:
     """No tokenizer fits every model: the larger of a count by bytes and one by words and marks."""
     return max(len(text.encode()) // 4, len(re.findall(r"\w+|[^\w\s]", text)))
 
@@ -87,10 +87,10 @@ class Rules:
     def free_agents(self, team: Genome) -> list[int]:
         return [node for node in team.callers if not self.is_frozen(team, team.names[node])]
 
-    def with_coordinator(self, team: Team, coordinator: str) -> Team:
+    def with_coordinator(self, team: AnyTeam, coordinator: str) -> AnyTeam:
         """The team under a new coordinator, its executors carried over by the user's transport."""
         moved, _ = with_executors(team, self.transported(team, coordinator))
-        return cast(Team, replace(moved, coordinator=coordinator))
+        return cast(AnyTeam, replace(moved, coordinator=coordinator))
 
     def transported(self, team: Candidate, coordinator: str) -> dict[str, str]:
         prompts = executors(team)
@@ -98,13 +98,13 @@ class Rules:
             return prompts
         return {name: self.transport(team.coordinator, coordinator, name, p) for name, p in prompts.items()}
 
-    def restore(self, team: Team) -> Team:
+    def restore(self, team: AnyTeam) -> AnyTeam:
         """The team with any required text that it lacks added to the prompt of its last agent."""
         missing = [text for text in self.required if not _holds(team, text)]
         if not missing:
             return team
         name, prompt = list(executors(team).items())[-1]
-        return cast(Team, with_executors(team, {name: "\n\n".join([prompt, *missing]).strip()})[0])
+        return cast(AnyTeam, with_executors(team, {name: "\n\n".join([prompt, *missing]).strip()})[0])
 
     def _frozen(self, parent: Candidate, child: Candidate) -> Iterator[str]:
         if self.is_frozen(parent, None) and child.coordinator != parent.coordinator:
@@ -119,8 +119,8 @@ class Rules:
                 yield f"{name} is frozen"
 
     def _lengths(self, parent: Candidate, child: Candidate) -> Iterator[str]:
-        tokens = estimate_tokens(child.coordinator)
-        if tokens >= COORDINATOR_TOKENS and tokens > estimate_tokens(parent.coordinator):
+        tokens = cautious_token_count(child.coordinator)
+        if tokens >= COORDINATOR_TOKENS and tokens > cautious_token_count(parent.coordinator):
             yield f"the coordinator has about {tokens} tokens and must stay under {COORDINATOR_TOKENS}"
         longest = max(map(len, instructions(parent).values()), default=0)
         for name, prompt in instructions(child).items():

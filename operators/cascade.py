@@ -20,7 +20,7 @@ ABLE = 0.7  # the share of the last agent's accuracy that a first one needs; hal
 SAVING = 0.6  # the first agents may cost this share of the last
 
 
-class Scored(NamedTuple):
+class MeasuredTeam(NamedTuple):
     team: Genome
     point: Point
 
@@ -28,7 +28,7 @@ class Scored(NamedTuple):
 async def cascade(context: OperatorContext) -> list[Proposal]:
     if not context.space.can_vote:
         return []
-    singles = [one for one in map(Scored, context.teams, context.points) if len(one.team.agents) == 1]
+    singles = [one for one in map(MeasuredTeam, context.teams, context.points) if len(one.team.agents) == 1]
     singles.sort(key=lambda one: one.point.losses)
     front = [singles[place] for place in non_dominated([one.point for one in singles])]
     strong = [one for one in front if one.team.callers][:2]
@@ -40,7 +40,7 @@ def is_cascade(team: Genome) -> bool:
     return condition is not None and not condition.reads
 
 
-def _cascades(strong: Scored, singles: list[Scored], front: list[Scored]) -> list[Proposal]:
+def _cascades(strong: MeasuredTeam, singles: list[MeasuredTeam], front: list[MeasuredTeam]) -> list[Proposal]:
     team, point = strong
     cheap = [
         single
@@ -59,7 +59,7 @@ def _cascades(strong: Scored, singles: list[Scored], front: list[Scored]) -> lis
     return [proposal for first in firsts for proposal in _with_thresholds(first, team)]
 
 
-def _with_thresholds(first: list[Scored], strong: Genome) -> Iterator[Proposal]:
+def _with_thresholds(first: list[MeasuredTeam], strong: Genome) -> Iterator[Proposal]:
     agents, edges = [one.team.agents[0] for one in first], [(node, len(first)) for node in range(len(first))]
     asked = min(
         MOST_ASKED, 2 * fmean(1 - one.point.accuracy for one in first)

@@ -43,7 +43,7 @@ class Learner:
     def optimizer_works(self) -> bool:
         return self._tested > 0 or self._unusable < UNUSABLE
 
-    def appetite(self, ask_cost: float) -> float:
+    def useful_runs(self, ask_cost: float) -> float:
         """The most runs that a round could put to use."""
         if not (self._rules.free_agents(self._frame) and self.optimizer_works):
             return 0.0

@@ -53,6 +53,11 @@ class Config(BaseModel):
     def models(self) -> dict[str, ModelSettings]:
         return {model.name: model for model in self.model} | {OPTIMIZER: self.optimizer, JUDGE: self.judge}
 
+    @property
+    def noisy(self) -> bool:
+        """Whether asking again can give another reply."""
+        return any(model.decoding.temperature != 0 for model in self.model)
+
     @model_validator(mode="before")
     @classmethod
     def _fill_from_first_model(cls, tables: Any) -> Any:

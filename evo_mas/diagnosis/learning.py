@@ -59,7 +59,9 @@ async def operator_variants(
         for change, team in teams.items()
         if team and team != baseline and not context.rules.violation(baseline, team)
     ]
-    return variants, learns and bool(learner.gains or (learner.train.scores and not learner.train.failures()))
+    return variants, learns and bool(
+        learner.findings.lessons or (learner.train.scores and not learner.train.failures())
+    )
 
 
 async def _learn(learner: Learner, given: OperatorContext, planner: Planner) -> None:
@@ -68,7 +70,7 @@ async def _learn(learner: Learner, given: OperatorContext, planner: Planner) -> 
         used = planner.work - began
         run = used * (1 / used.calls) * planner.unit.calls if used.calls else planner.unit
         left = planner.total * LEARNING_SHARE - used
-        runs = min(MOST_RUNS, times(left, run) / (ROUNDS - done), learner.appetite(ASK_RUNS))
+        runs = min(MOST_RUNS, times(left, run) / (ROUNDS - done), learner.useful_runs(ASK_RUNS))
         if runs < 1 or (planner.share_of_time or 0.0) > LEARNING_SHARE:
             return
         await learner.learn(replace(given, training=replace(given.training, allowance=runs)), done)

@@ -37,8 +37,7 @@ class SearchContext:
 
     @property
     def noisy(self) -> bool:
-        """Whether asking again can give another reply."""
-        return any(model.decoding.temperature != 0 for model in self.config.model)
+        return self.config.noisy
 
     def rng(self, *labels: int | str) -> np.random.Generator:
         """A stream of its own for each use, so that no draw depends on the order of others."""

@@ -22,7 +22,7 @@ class Reserve:
         scorer: DevScorer,
         references: Sequence[Evaluated[Candidate]] = (),
     ) -> None:
-        self.rescores = context.noisy and context.settings.uses("racing")
+        self.rescores = context.noisy and context.settings.protocol != "paper"
         self._planner, self._baseline = planner, scorer.baseline
         self._compared = sum((team.row_cost for team in references), scorer.baseline.row_cost)
         self._dev_rows, self._audit_rows = len(scorer.rows), len(context.task.audit)

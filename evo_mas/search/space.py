@@ -32,7 +32,7 @@ def search_space(config: Config, task: Task) -> SearchSpace:
         answers_repeat=interface.extractor != "choice" and answers_repeat(task.pool.examples),
         labels=len(interface.labels),
         tools=tuple(tool.name for tool in interface.tools),
-        noisy=any(model.decoding.temperature != 0 for model in config.model),
+        noisy=config.noisy,
     )
 
 

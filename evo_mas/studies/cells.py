@@ -16,7 +16,7 @@ from evo_mas.runs.setup import prepare
 from evo_mas.runtime.system.runner import find_system
 from evo_mas.search.context import SearchContext
 from evo_mas.studies.references import rebased
-from evo_mas.studies.settings import Layer, StudySettings, Tables, Transfer, as_name, check_names, team_name
+from evo_mas.studies.settings import Overlay, StudySettings, Tables, Transfer, as_name, check_names, team_name
 from genomes.file import check_fields
 from genomes.genome import Candidate, Genome
 from genomes.interface import TaskInterface
@@ -107,7 +107,7 @@ def _column(
     for variant in variants:
         with located(f"{column}, {variant}"):
             if variant in teams:
-                setup = common = common or _setup(study, task, Layer(), model)
+                setup = common = common or _setup(study, task, Overlay(), model)
                 entry = _fixed_team(teams[variant], study.folder, setup)
             else:
                 setup, entry = _setup(study, task, study.searches[variant], model), None
@@ -123,13 +123,13 @@ def _fixed_team(spec: str, folder: Path, setup: SearchContext) -> Entry:
     return Entry(team, file.shaped_by)
 
 
-def _setup(study: StudySettings, task: str, variant: Layer, model: Any) -> SearchContext:
+def _setup(study: StudySettings, task: str, variant: Overlay, model: Any) -> SearchContext:
     config = layered_config(study, task, variant, model)
     check_prices(study.budget, list(config.models.values()))
     return prepare(config, find_system(None, config))
 
 
-def layered_config(study: StudySettings, task: str, variant: Layer, model: Any = None) -> Config:
+def layered_config(study: StudySettings, task: str, variant: Overlay, model: Any = None) -> Config:
     tables, folder = _task_tables(study.tasks[task], study.folder)
     tables = rebased(tables, folder, folder)
     for layer in (study, variant):
@@ -156,8 +156,8 @@ def _task_tables(source: Any, folder: Path) -> tuple[Tables, Path]:
         return read_toml(path), path.parent.resolve()
 
 
-def _given(layer: Layer) -> Tables:
-    return {name: getattr(layer, name) for name in Layer.model_fields if getattr(layer, name)}
+def _given(layer: Overlay) -> Tables:
+    return {name: getattr(layer, name) for name in Overlay.model_fields if getattr(layer, name)}
 
 
 def _laid_over(tables: Tables, layer: Tables) -> Tables:

@@ -28,7 +28,7 @@ def _seeds(value: object) -> object:
     return list(range(min(value, MOST_SEEDS + 1))) if type(value) is int else value
 
 
-class Layer(BaseModel):
+class Overlay(BaseModel):
     """Tables of a task file, laid over each task's own. They are checked once they have been merged."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
@@ -64,10 +64,10 @@ class Transfer(BaseModel):
         return self.target or self.source
 
 
-class StudySettings(Layer):
+class StudySettings(Overlay):
     tasks: dict[str, Annotated[Any, BeforeValidator(path_as_text)]] = Field(min_length=1)
     teams: list[Annotated[str, BeforeValidator(path_as_text)]] = []
-    searches: dict[str, Layer] = {}
+    searches: dict[str, Overlay] = {}
     transfers: list[Transfer] = []
     seeds: Annotated[list[Annotated[int, Field(ge=0)]], BeforeValidator(_seeds)] = Field(
         [0], min_length=1, max_length=MOST_SEEDS

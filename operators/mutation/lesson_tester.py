@@ -24,7 +24,7 @@ REPEATED = 2
 REVIEWED = 3
 
 # (lessons that the team holds, rows, sample) -> outcomes
-Run = Callable[[Sequence[Lesson], Sequence[str], str], Awaitable[list[Outcome]]]
+RunWith = Callable[[Sequence[Lesson], Sequence[str], str], Awaitable[list[Outcome]]]
 
 
 @dataclass
@@ -33,7 +33,7 @@ class LessonTester:
 
     record: TrainRecord
     proven: tuple[Lesson, ...]
-    run: Run
+    run: RunWith
     noisy: bool  # whether asking again can give another reply
     tag: str
     controls: dict[tuple[int, str], Outcome] = field(default_factory=dict)  # of the team as it is

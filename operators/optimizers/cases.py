@@ -10,7 +10,7 @@ SHORTEST_PART = 80
 STEPS_SHOWN = 8  # of a system that loops
 IMAGES_SHOWN = 4
 
-Part = tuple[str, str]  # a heading and its text
+Section = tuple[str, str]  # a heading and its text
 
 
 def failures(outcomes: Sequence[Outcome], agent: str | None) -> list[Outcome]:
@@ -33,7 +33,7 @@ def show_cases(cases: Sequence[Outcome], agent: str | None, *, labelled: bool = 
     return show_parts(parts)
 
 
-def show_parts(cases: Sequence[Sequence[Part]]) -> str:
+def show_parts(cases: Sequence[Sequence[Section]]) -> str:
     limit = _fair_limit([len(text) for case in cases for _, text in case])
     blocks = ("\n".join(f"{heading}: {clip(text, limit)}" for heading, text in case) for case in cases)
     return "\n".join(f"<case>\n{block}\n</case>" for block in blocks)
@@ -44,7 +44,7 @@ def images_of(cases: Sequence[Outcome], agent: str | None) -> list[str]:
     return list(dict.fromkeys(urls))[:IMAGES_SHOWN]
 
 
-def _turns(case: Outcome, agent: str | None) -> list[Part]:
+def _turns(case: Outcome, agent: str | None) -> list[Section]:
     steps = steps_of(case, agent)
     if len(steps) > STEPS_SHOWN:
         steps = steps[: STEPS_SHOWN // 2] + steps[-STEPS_SHOWN // 2 :]
@@ -55,7 +55,7 @@ def _turns(case: Outcome, agent: str | None) -> list[Part]:
     return [part for s in steps for part in (("Input", s.input), *_acts(s, "Output"))]
 
 
-def _acts(step: Step, heading: str) -> list[Part]:
+def _acts(step: Step, heading: str) -> list[Section]:
     calls = [("Tool call", f"{c.name}({c.arguments}) -> {c.result}") for c in step.tool_calls[:STEPS_SHOWN]]
     return [*calls, (heading, _said(step.output, step.failure))]
 
@@ -64,7 +64,7 @@ def _said(text: str, failure: str | None) -> str:
     return f"{text} (failed: {failure})".strip() if failure else text
 
 
-def _verdict(case: Outcome) -> list[Part]:
+def _verdict(case: Outcome) -> list[Section]:
     feedback = "correct" if case.score.value >= 1 else case.score.feedback
     return [(heading, text) for heading, text in (("Expected", case.gold), ("Feedback", feedback)) if text]
 

@@ -6,7 +6,7 @@ from landscape.bandit import Payoff
 from landscape.control import PROBE_TEAMS, Controller, Pressure, Rates, adapted_rates, control_index, diagnose
 from landscape.front import Bounds
 from landscape.points import Point
-from landscape.ruggedness import Terrain
+from landscape.ruggedness import LandscapeShape
 from tests.support.spaces import chain
 
 VARIED = [chain("a"), chain(*"bcd"), chain(*"efghi")]
@@ -72,16 +72,16 @@ def test_fdc_biases_crossover_in_the_first_half_only():
 
 
 @pytest.mark.parametrize(
-    ("terrain", "rates"),
+    ("shape", "rates"),
     [
-        (Terrain(), (0.6, 0.4, 0.3)),
-        (Terrain(neutrality=1), (0.6, 0.4, 0.45)),
-        (Terrain(multimodality=1), (0.6, 0.6, 0.3)),
-        (Terrain(ruggedness=1), (0.45, 0.2, 0.15)),
+        (LandscapeShape(), (0.6, 0.4, 0.3)),
+        (LandscapeShape(neutrality=1), (0.6, 0.4, 0.45)),
+        (LandscapeShape(multimodality=1), (0.6, 0.6, 0.3)),
+        (LandscapeShape(ruggedness=1), (0.45, 0.2, 0.15)),
     ],
 )
-def test_the_terrain_moves_the_rates(terrain, rates):
-    calm = replace(history([0.7])[0], terrain=terrain)
+def test_the_terrain_moves_the_rates(shape, rates):
+    calm = replace(history([0.7])[0], shape=shape)
     assert astuple(adapted_rates(calm, 0.0))[:3] == pytest.approx(rates)
 
 

@@ -7,7 +7,7 @@ from landscape.fdc import crossover_bias, fitness_distance_correlation, preferen
 from landscape.front import Bounds, hypervolume, missing_regions, spacing, widest_gap
 from landscape.operating_point import knee, operating_point
 from landscape.points import Point, non_dominated
-from landscape.ruggedness import Terrain, survey
+from landscape.ruggedness import LandscapeShape, survey
 from tests.support.spaces import chain
 
 BOUNDS = Bounds(1, 10_000)  # each tenfold step in cost is a quarter of the cube
@@ -110,10 +110,10 @@ def test_fdc_is_negative_where_better_teams_are_more_alike():
 def test_the_terrain_of_two_families():
     teams = [chain(*family, str(n)) for family in ("ab", "vwxyz") for n in range(4)]
 
-    def terrain(*accuracies):
+    def shape(*accuracies):
         return survey(teams, [Point(accuracy, 100, 1) for accuracy in accuracies])
 
-    assert terrain(*[0.5] * 4, *[0.9] * 4) == Terrain(neutrality=1, multimodality=0, ruggedness=0)
+    assert shape(*[0.5] * 4, *[0.9] * 4) == LandscapeShape(neutrality=1, multimodality=0, ruggedness=0)
     # Each family has one peak, which is 0.4 from its three relatives. Any two teams differ by 12/28 of that.
-    assert terrain(*[0.9, 0.5, 0.5, 0.5] * 2) == Terrain(neutrality=0, multimodality=0.5, ruggedness=1)
-    assert survey(teams[:1], [Point(0.5, 1, 1)]) == Terrain()
+    assert shape(*[0.9, 0.5, 0.5, 0.5] * 2) == LandscapeShape(neutrality=0, multimodality=0.5, ruggedness=1)
+    assert survey(teams[:1], [Point(0.5, 1, 1)]) == LandscapeShape()

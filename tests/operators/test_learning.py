@@ -76,9 +76,9 @@ def test_a_forbidden_lesson_is_never_tested():
 
 def test_an_optimizer_that_gives_no_lessons_is_left_alone():
     world = LessonWorld(lambda cases: "")
-    assert world.learner.appetite(1) > 0
+    assert world.learner.useful_runs(1) > 0
     world.learn(2)
-    assert world.learner.appetite(1) == 0
+    assert world.learner.useful_runs(1) == 0
 
 
 def test_nothing_is_asked_once_all_is_learnt():
@@ -86,7 +86,7 @@ def test_nothing_is_asked_once_all_is_learnt():
     world.learn(6)
     shown, runs = len(world.shown), world.runs
     world.learn()
-    assert (len(world.shown), world.runs, world.learner.appetite(1)) == (shown, runs, 0)
+    assert (len(world.shown), world.runs, world.learner.useful_runs(1)) == (shown, runs, 0)
 
 
 def test_the_order_of_replies_changes_nothing():

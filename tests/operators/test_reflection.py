@@ -1,10 +1,8 @@
-import asyncio
-
 import pytest
 
 from genomes.trace import Outcome, Score, Step, Trace
-from operators.optimizers.brief import read_rewrite
-from operators.optimizers.reflection import reflect
+from operators.optimizers.brief import Brief, read_rewrite
+from operators.optimizers.cases import show_cases
 
 LONG = "\n".join(f"Policy {n} covers case {n * 7}." for n in range(400))
 
@@ -15,16 +13,8 @@ def case(question="What is {x}?", images=()):
 
 
 def request_for(cases, agent, current="Solve {it}.", **options):
-    sent = []
-
-    async def ask(messages, *, temperature=None, tag=""):
-        sent.append(messages)
-        return r"<prompt>Solve {it} and put it in \boxed{}.</prompt>"
-
-    shared = {"description": "Sums.", "guidance": "GUIDE", "ask": ask, "tag": "", "max_chars": 900}
-    rewritten = asyncio.run(reflect(current, cases, agent=agent, **shared, **options))
-    assert rewritten == r"Solve {it} and put it in \boxed{}."
-    ((system, user),) = sent
+    brief = Brief("Sums.", agent, "GUIDE", 900, **options)
+    system, user = brief.request(current, show_cases(cases, agent), brief.reply_format(current), cases=cases)
     assert system["content"] == "GUIDE"
     return user["content"]
 

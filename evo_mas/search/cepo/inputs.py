@@ -10,7 +10,7 @@ from evo_mas.files import located, read_text
 from evo_mas.user_code import load_function
 from genomes.file import read_genome_file
 from genomes.genome import Candidate
-from operators.admissibility import COORDINATOR_TOKENS, Rules, estimate_tokens
+from operators.admissibility import COORDINATOR_TOKENS, Rules, cautious_token_count
 from operators.guidance import Layer, default_guidance
 from operators.optimizers.protocol import PromptOptimizer
 from operators.optimizers.registry import OPTIMIZERS
@@ -74,7 +74,7 @@ def load_coordinator(config: Config) -> str | None:
     text = read_genome_file(path).genome.coordinator if is_genome else _read(path, "coordinator_from")
     if not text:
         raise InputError(f"cepo.coordinator_from: the team in {path} has no coordinator")
-    if estimate_tokens(text) >= COORDINATOR_TOKENS:
+    if cautious_token_count(text) >= COORDINATOR_TOKENS:
         raise InputError(f"cepo.coordinator_from: a coordinator must stay under {COORDINATOR_TOKENS} tokens")
     return text
 

@@ -45,7 +45,7 @@ class Learning:
     def offer(self) -> Offer | None:
         run, ask_cost = self._run_and_ask()
         if (
-            self._allowance >= self.learner.appetite(ask_cost)
+            self._allowance >= self.learner.useful_runs(ask_cost)
             or self._allowance * run >= self._costs.left - AFTER_LESSONS
         ):
             return None
