@@ -78,8 +78,8 @@ async def _lead(
 ) -> list[Evaluated[Candidate]]:
     """Where the ending is tight the leader goes first, and dev ends with the rows that it can be paid for."""
     leader, rows, cut_short = contenders[0], len(scorer.rows), journal.stage.cut_short
-    # Once the hard cap has acted or calls were lost, the audit's share may be all there is.
-    held = reserve.audit_cost(leader.row_cost) * (0.5 if cut_short or planner.outlook.lost.tokens else 1)
+    # The audit's share may be all there is, and a full audit of a weak team is worth less.
+    held = reserve.audit_cost(leader.row_cost) * 0.5
     planner.release(CHOICE_SHARE, held)
     if not (cut_short or planner.minutes) and reserve.finishable([leader]):
         return list(contenders)
@@ -120,8 +120,9 @@ async def judge(
     row_cost = sum(pair.values(), Usage())
     others: list[Evaluated[Candidate]] = []
     for team in _alternatives(archive, context.config.audit.margin):
-        # More finalists never cost the selected team's verdict any rows.
-        fits = not team.row_cost.calls or times(left, row_cost + team.row_cost) >= len(rows)
+        # More finalists cost the verdict no rows, unless it would be on no team that calls a model.
+        is_only_paid = team.row_cost.calls and not any(t.row_cost.calls for t in (archive.selected, *others))
+        fits = not team.row_cost.calls or is_only_paid or times(left, row_cost + team.row_cost) >= len(rows)
         if fits and team.id not in pair and len(others) + 1 < context.config.audit.finalists:
             others.append(team)
             row_cost += team.row_cost
@@ -149,7 +150,7 @@ async def judge(
 
 
 def _alternatives(archive: Archive[Candidate], margin: float) -> list[Evaluated[Candidate]]:
-    """Cheaper teams that may be as good: a free one, the cheapest near the selected one, and the knee."""
+    """The most accurate team on dev, and cheaper ones that may do: a free one, a near one, the knee."""
     points, chosen = archive.points, archive.points[archive.selected.id]
     cheaper = [team for team in archive.eligible if points[team.id].cost < 0.8 * chosen.cost]
     cheaper.sort(key=lambda team: (points[team.id].cost, -points[team.id].accuracy))
@@ -159,7 +160,8 @@ def _alternatives(archive: Archive[Candidate], margin: float) -> list[Evaluated[
         team for team in cheaper if 0 < points[team.id].cost <= chosen.cost / 2 and loss[team.id] <= margin
     ]
     knee = [team for team in cheaper if team is archive.knee]
-    return list({team.id: team for team in (*free[:1], *near[:1], *knee)}.values())
+    leader = [team for team in archive.feasible[:1] if points[team.id].accuracy > chosen.accuracy]
+    return list({team.id: team for team in (*leader, *free[:1], *near[:1], *knee)}.values())
 
 
 def _unread(rows: Sequence[Row], read: Collection[str]) -> tuple[Sequence[Row], bool]:

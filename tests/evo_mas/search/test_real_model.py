@@ -18,7 +18,7 @@ def command(*words):
 def test_a_short_demo_on_the_smallest_model_beats_its_baseline_and_deploys(tmp_path):
     shutil.copytree(BUNDLED, tmp_path, dirs_exist_ok=True)
     task = tmp_path / "task.toml"
-    task.write_text(task.read_text().replace("360M", "135M").replace("calls = 1000", "calls = 300"))
+    task.write_text(task.read_text().replace("calls = 1000", "calls = 300"))
 
     result = json.loads(command("demo", "--out", tmp_path, "--json"))
     assert result["status"] == "finished" and result["spent"]["calls"] <= 300
