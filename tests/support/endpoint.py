@@ -148,6 +148,8 @@ class Endpoint:
             self.active -= 1
         if isinstance(answer, str):
             answer = metered(body, answer)
+        if isinstance(answer, web.Response):  # one can be sent only once, and a script may repeat it
+            return web.Response(body=answer.body, status=answer.status, headers=answer.headers)
         if not isinstance(answer, dict):
             return answer
         self.billed_calls += 1

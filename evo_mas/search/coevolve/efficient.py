@@ -137,7 +137,7 @@ class EfficientStrategy:
         return {
             operator.name: operator
             for operator in self._operators
-            if not (staged and late == (operator.family == "role") and operator.name != "crossover")
+            if not (staged and late == (operator.family == "role"))
             and (self._learner.optimizer_works or operator.runs is None)
         }
 

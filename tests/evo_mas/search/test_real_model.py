@@ -25,5 +25,8 @@ def test_a_short_demo_on_the_smallest_model_beats_its_baseline_and_deploys(tmp_p
     assert result["audit"]["accuracy"] > result["audit"]["baseline_accuracy"] + 0.1
 
     command("export", tmp_path / "run", "--out", tmp_path / "teams")
-    answer = json.loads(command("ask", tmp_path / "teams" / "selected.json", "The wifi is down.", "--json"))
-    assert answer["reply"] and answer["usage"]["calls"] >= 1
+    selected, baseline = (
+        json.loads(command("ask", tmp_path / "teams" / name, "The wifi is down.", "--json"))
+        for name in ("selected.json", "baseline.json")
+    )
+    assert selected["answer"] and baseline["reply"] and baseline["usage"]["calls"] == 1

@@ -89,7 +89,8 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_table(tmp_path, monkeypat
     assert remote.markdown == local.markdown
     assert stored(searches[0]) == stored(tmp_path / "local/cells/tickets/full/seed-0")
     billed = len(endpoint.requests) - alone.spent.calls
-    assert unbroken <= billed <= remote.spent.calls <= unbroken + CONCURRENCY // 2
+    # Beside the calls in flight: after a loss, output caps are tighter and a few replies are asked again.
+    assert unbroken <= billed <= remote.spent.calls <= unbroken * 1.01 + CONCURRENCY // 2
     assert {request.headers["Authorization"] for request in endpoint.requests} == {f"Bearer {KEY}"}
     assert not any(KEY.encode() in path.read_bytes() for path in out.rglob("*") if path.is_file())
 
