@@ -32,6 +32,9 @@ async def cascade(context: OperatorContext) -> list[Proposal]:
     singles.sort(key=lambda one: one.point.losses)
     front = [singles[place] for place in non_dominated([one.point for one in singles])]
     strong = [one for one in front if one.team.callers][:2]
+    # A dearer model may be no better on the whole, and yet better on the hard rows.
+    by_model = {one.team.agents[0].model: one for one in reversed(singles) if one.team.callers}
+    strong += [one for one in by_model.values() if strong and SAVING * one.point.cost > strong[0].point.cost]
     return [proposal for last in strong for proposal in _cascades(last, singles, front)]
 
 

@@ -32,6 +32,7 @@ class Operator:
     suits: Callable[[Genome], bool] = bool  # a parent on which those calls can lead somewhere
     inherits: bool = True  # its children take on the proven lessons
     opens: int = 0  # so many of its children of the baseline are tried in the first generation
+    opens_in: int = 0  # the generation of those tries; a later one if they need scored teams
 
     @property
     def parts(self) -> tuple[str, ...]:
@@ -109,5 +110,5 @@ def built_in(optimizer: PromptOptimizer) -> list[Operator]:
         Operator("crossover", "Unites two parents' proven lessons, genes and modules.",
                  inheritance.crossover, "crossover"),
         Operator("cascade", "Asks a dear agent only where cheap ones disagree or are unsure.",
-                 cascade, "crossover", ("conditions",), inherits=False),
+                 cascade, "crossover", ("conditions",), inherits=False, opens=2, opens_in=1),
     ]  # fmt: skip

@@ -70,9 +70,8 @@ async def run_stage(
     journal.write()  # the finalists are on record before the audit split is read
     for team in archive.members:  # from stored calls, here and below
         book.keep("dev", team.id, await scorer.evaluate(team.team, scorer.rows))
-    look = await judge(
-        archive, store.read(AuditRecord), read_audit_rows(database), context, planner, evaluator, journal
-    )
+    looks, shown = store.read(AuditRecord), read_audit_rows(database)
+    look = await judge(archive, contenders[0].id, looks, shown, context, planner, evaluator, journal)
     looked_at = set(look.row_ids)
     audited = [row for row in context.task.audit if row.id in looked_at]
     for result in (look.baseline, *look.finalists):

@@ -98,6 +98,7 @@ async def _lead(
 
 async def judge(
     archive: Archive[Candidate],
+    favourite: str,
     looks: Sequence[AuditRecord],
     shown: Collection[str],
     context: SearchContext,
@@ -107,6 +108,7 @@ async def judge(
 ) -> AuditRecord:
     """The audit of the selected team. A look is never repeated for a team that has had one.
 
+    `favourite` is the search's own pick, which rests on train rows and relatives as well as on dev.
     `shown` are audit rows that the user has read.
     """
     if looks[journal.stage.first_look :] and looks[-1].selected == archive.selected.id:
@@ -119,10 +121,10 @@ async def judge(
     pair = {team.id: team.row_cost for team in (archive.baseline, *references, archive.selected)}
     row_cost = sum(pair.values(), Usage())
     others: list[Evaluated[Candidate]] = []
-    for team in _alternatives(archive, context.config.audit.margin):
-        # More finalists cost the verdict no rows, unless it would be on no team that calls a model.
-        is_only_paid = team.row_cost.calls and not any(t.row_cost.calls for t in (archive.selected, *others))
-        fits = not team.row_cost.calls or is_only_paid or times(left, row_cost + team.row_cost) >= len(rows)
+    for team in _alternatives(archive, favourite, context.config.audit.margin):
+        # More finalists cost the verdict no rows, unless it would be on no new team that calls a model.
+        is_alone = not any(t.row_cost.calls for t in (archive.selected, *others) if t is not archive.baseline)
+        fits = not team.row_cost.calls or is_alone or times(left, row_cost + team.row_cost) >= len(rows)
         if fits and team.id not in pair and len(others) + 1 < context.config.audit.finalists:
             others.append(team)
             row_cost += team.row_cost
@@ -149,8 +151,8 @@ async def judge(
         raise Paused(f"{spent}. Raise [budget] and run the same command again.") from None
 
 
-def _alternatives(archive: Archive[Candidate], margin: float) -> list[Evaluated[Candidate]]:
-    """The most accurate team on dev, and cheaper ones that may do: a free one, a near one, the knee."""
+def _alternatives(archive: Archive[Candidate], favourite: str, margin: float) -> list[Evaluated[Candidate]]:
+    """The favourite, the best on dev, and cheaper teams that may do: a free one, a near one, the knee."""
     points, chosen = archive.points, archive.points[archive.selected.id]
     cheaper = [team for team in archive.eligible if points[team.id].cost < 0.8 * chosen.cost]
     cheaper.sort(key=lambda team: (points[team.id].cost, -points[team.id].accuracy))
@@ -160,7 +162,8 @@ def _alternatives(archive: Archive[Candidate], margin: float) -> list[Evaluated[
         team for team in cheaper if 0 < points[team.id].cost <= chosen.cost / 2 and loss[team.id] <= margin
     ]
     knee = [team for team in cheaper if team is archive.knee]
-    leader = [team for team in archive.feasible[:1] if points[team.id].accuracy > chosen.accuracy]
+    leader = [team for team in archive.front if team.id == favourite and team in archive.eligible]
+    leader += [team for team in archive.feasible[:1] if points[team.id].accuracy > chosen.accuracy]
     return list({team.id: team for team in (*leader, *free[:1], *near[:1], *knee)}.values())
 
 

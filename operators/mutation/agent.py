@@ -11,6 +11,7 @@ from operators.space import pick, shuffled
 from operators.styles import BRIEF, styled
 
 SHOWN_LESSONS = (2, 4, 1)
+OFTEN = 0.25  # of the calls of the most used tool
 
 
 def with_twins(genome: Genome, node: int, agent: Agent) -> Genome:
@@ -44,12 +45,15 @@ async def model(context: OperatorContext) -> list[Proposal]:
 
 
 async def tools(context: OperatorContext) -> list[Proposal]:
-    """First only the tools that right answers have used, from the most used down; then one more or fewer."""
+    """Only the tools that right answers often use, the most used first; or one more or fewer."""
     if not context.space.tools:
         return []
     node = pick(context.free, context.rng)
     agent = context.parent.agents[node]
-    used = [name for name in context.train.tool_shares() if name in context.space.tools]
+    shares = {
+        name: share for name, share in context.train.tool_shares().items() if name in context.space.tools
+    }
+    used = [name for name, share in shares.items() if share >= OFTEN * max(shares.values())]
     sets = [set(used[:count]) for count in range(1, len(used) + 1)] or [set()]
     if not used or len(agent.tools) <= 1:
         sets += [set(agent.tools) ^ {name} for name in shuffled(context.space.tools, context.rng)]

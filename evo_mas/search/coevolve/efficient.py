@@ -63,7 +63,7 @@ class EfficientStrategy:
             self._costs, self._learning, self._surrogate, control.failure_mode if control else None,
         )  # fmt: skip
         used = offers.take_starts()
-        used += 0.0 if journal.generation else await offers.take_openings(budget - used, left - used)
+        used += await offers.take_openings(budget - used, left - used)
         racing = self._race(budget * (RACING[0] + (RACING[1] - RACING[0]) * done), left - used, ())
         used += sum(cost for _, cost in racing)
         mix = self._mix(operators, control.rates if control else Rates(), done)
@@ -109,12 +109,18 @@ class EfficientStrategy:
     def leaders(self) -> list[Member]:
         """The believed front, as far as the budget takes it through dev, without near copies."""
         population, rows = self._population, self._population.baseline.rows
-        points = population.archive.points
-        able = [member for member in population.members.values() if self._variation.can_finish(member)]
-        groups = (
-            population.among(able).eligible,
-            able,
-        )  # so that none gives way to one that may not be chosen
+        points, can_finish = population.archive.points, self._variation.can_finish
+        able = [member for member in population.members.values() if can_finish(member)]
+        # The rest of the front needs no audit, and would lose the rows kept for it if it had to pay for one.
+        first = population.among(able).selected
+        able += [
+            member
+            for member in population.members.values()
+            if member not in able
+            and points[member.id].accuracy < points[first.id].accuracy
+            and can_finish(first, member)
+        ]
+        groups = (population.among(able).eligible, able)  # so none gives way to one that may not be chosen
         distinct = (
             group[at] for group in groups for at in without_near_copies([points[m.id] for m in group], NEAR)
         )
@@ -126,7 +132,7 @@ class EfficientStrategy:
             gains = {m.id: self._surrogate.gain(m, [*leaders, population.baseline]) for m in waiting}
             member = max(waiting, key=lambda member: gains[member.id] / max(costs[member.id], 1e-9))
             waiting.remove(member)
-            if gains[member.id] >= LEAST_GAIN and costs[member.id] <= room:
+            if (gains[member.id] >= LEAST_GAIN or member is archive.front[0]) and costs[member.id] <= room:
                 leaders.append(member)
                 room -= costs[member.id]
         return list({member.id: member for member in (*leaders, population.baseline)}.values())

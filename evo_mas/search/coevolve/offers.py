@@ -54,13 +54,16 @@ class Offers:
     async def take_openings(self, budget: float, most: float) -> float:
         """One try of each way of working on the baseline, and a sample of graphs. Returns their cost."""
         offers, used = list[Offer](), 0.0
-        for operator in filter(lambda operator: operator.opens, self.operators.values()):
+        for operator in (
+            one for one in self.operators.values() if one.opens and one.opens_in == self.generation
+        ):
             drafts = await self._drafts(operator, self.population.baseline.team)
             allowed = [draft for draft in drafts if not self.variation.checked(draft).reason]
             offers += [self._known_child(operator.name, draft) for draft in allowed[: operator.opens]]
         cheap = self.context.settings.uses("cheap_start")
-        samples = self.variation.samples(
-            self.plan.initial - len(self.context.starts), CHEAP_AGENTS if cheap else math.inf
+        wanted = self.plan.initial - len(self.context.starts)
+        samples = (
+            [] if self.generation else self.variation.samples(wanted, CHEAP_AGENTS if cheap else math.inf)
         )
         for offer in (*offers, *(self._known_child("sample", sample) for sample in samples)):
             if used + offer.cost <= (min(budget, most) if cheap else most) and self.take(offer):
@@ -106,7 +109,9 @@ class Offers:
             return [self._unknown_child(operator, operator.runs, team) for team in suited[-1:]]
         drafts = {draft.genome: draft for parent in parents for draft in await self._drafts(operator, parent)}
         offers = [self._known_child(operator.name, draft) for draft in drafts.values()]
-        return sorted((offer for offer in offers if offer.promise), key=lambda offer: -(offer.promise or 0.0))
+        # Stored replies tell more than a forecast does.
+        wanted = (offer for offer in offers if offer.promise or not offer.cost)
+        return sorted(wanted, key=lambda offer: -(offer.promise or 0.0))
 
     async def _drafts(self, operator: Operator, parent: Genome) -> list[Proposal]:
         context = self._operator_context(parent, operator)

@@ -98,8 +98,9 @@ class Variation:
     def row_cost(self, proposal: Proposal) -> Usage:
         return self.usage(proposal) + self._population.baseline.scoring
 
-    def can_finish(self, member: Member) -> bool:
-        return bool(self._reserve.finishable([member]))
+    def can_finish(self, *members: Member) -> bool:
+        """Whether the budget takes them through dev, and the first through the audit."""
+        return len(self._reserve.finishable(members)) == len(members)
 
     def can_afford(self, row_cost: Usage, reserved: Usage | None = None) -> bool:
         """Whether the budget would take a new team through dev and the audit."""
