@@ -117,9 +117,11 @@ def test_a_rewrite_that_copies_training_rows_is_never_run(trial):
     config = load_config(trial.task)
     row = load_task(config.task, config.folder).train[0].question.text()
     run = with_optimizer(trial, lambda body: metered(body, f"<prompt>Remember this: {row}</prompt>"))
-    copies = [proposal for proposal in run.proposals if row in proposal.text]
+    sentence = row.split(". ")[2]  # lessons are read from a reply sentence by sentence
+    copies = [one for one in run.proposals if sentence in one.text or "copies a training row" in one.reason]
     assert copies and {proposal.decision for proposal in copies} == {"rejected"}
-    assert not [prompt for prompt in prompts_of(run) if row in prompt]
+    texts = [*prompts_of(run), *(lesson.text for lesson in run.lessons)]
+    assert not [text for text in texts if sentence in text]
 
 
 def test_long_traces_are_clipped_before_they_reach_the_optimizer(trial):
