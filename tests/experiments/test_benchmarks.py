@@ -6,6 +6,7 @@ import sys
 import openai
 import pytest
 
+import evo_mas
 from experiments import ablations, headline, ladder, replay, tables
 from experiments.benchmark.files import cached
 from experiments.benchmark.held_out import best_on_dev
@@ -127,6 +128,14 @@ def test_the_replay_benchmark_scores_a_cascade_on_held_out_rows(recorded, tmp_pa
     *_, baseline, _, cascade = (line.split(" | ") for line in capsys.readouterr().out.splitlines())
     assert baseline[1:4] == [LARGE, "100.0%", "100%"]
     assert cascade[2] == "100.0%" and 15 < int(cascade[3].rstrip("%")) < 50
+
+
+def test_a_mixed_model_front_keeps_a_cascade_and_a_cheap_team_to_the_end(recorded, tmp_path):
+    trial = replay.make_trial(recorded, 0, 60_000, tmp_path)
+    run = evo_mas.run(trial.config, tmp_path / "run", transport=trial.transport, report=False)
+    large = run.teams[run.record.baseline]
+    assert any(team.accuracy == 1 and team.usd < large.usd / 2 for team in run.front)
+    assert any(len(team.team.agents) == 1 and team.usd < large.usd / 10 for team in run.front)
 
 
 def test_the_page_gets_each_commands_output_and_stale_tables_are_named(tmp_path, monkeypatch, capsys):

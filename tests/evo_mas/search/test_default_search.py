@@ -39,6 +39,16 @@ def test_lessons_learnt_by_one_agent_reach_whole_teams(taught):
     assert any(all(team.agents[node].lessons for node in team.callers) for team in teams)
 
 
+def test_the_optimizer_is_told_the_answer_that_a_group_of_failures_shares(tmp_path):
+    depot = Depot()
+    search(tmp_path, depot, calls=400, search={"without": WITHOUT_ROWS})
+    asks = [text for text in depot.asked if "got these cases wrong" in text]
+    assert asks
+    for text in asks:
+        (expected,) = set(re.findall(r"Expected: (\w+)", text))
+        assert f'needs the answer "{expected}"' in text
+
+
 def test_the_optimizer_sees_train_rows_only(taught):
     run, depot = taught
     shown = {found for text in depot.asked for found in re.findall(r"parcel \d+ [\w ]+ paper", text)}
