@@ -70,6 +70,9 @@ async def _measure_baseline(
         stage.plan = _new_plan(context, planner, stage)
     planned = dev[: stage.plan.dev_rows]
     baseline, rows = await score_baseline(evaluator, planner.meter, team, planned, judged=judged)
+    # A user's own metric shows its names only by scoring.
+    if context.task.metric.names is None and (named := baseline.objective.named(baseline.marks[0])):
+        baseline.objective.check(named)
     answered = {row.id for row in rows}
     journal.run.set_aside = [row.id for row in planned if row.id not in answered]
     shared_calls = context.settings.uses("shared_calls")

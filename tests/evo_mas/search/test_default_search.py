@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from evo_mas import Agent, Genome
+from evo_mas import Agent, Genome, InputError
 from genomes.file import GenomeFile, write_genome_file
 from operators.cascade import is_cascade
 from operators.lessons import held
@@ -171,3 +171,11 @@ def test_any_prompt_optimizer_can_be_the_rewriter(tmp_path, optimizer):
 def test_without_a_budget_the_search_ends_by_itself(tmp_path):
     run = search(tmp_path, Depot(slips=20), rows=24, calls=None, search={"max_agents": 2})
     assert run.status == "finished" and run.record.reason.startswith("Nothing")
+
+
+def test_a_mistyped_floor_on_a_users_own_metric_stops_the_run_after_the_baseline(tmp_path):
+    (tmp_path / "own.py").write_text("def score(reply, row):\n    return {'score': 0.5, 'polite': 1.0}\n")
+    depot, task = Depot(), {"metric": f"{tmp_path / 'own.py'}:score", "floors": {"polit": 0.9}}
+    with pytest.raises(InputError, match="polite"):
+        search(tmp_path / "run", depot, task=task)
+    assert len(depot.bodies) <= 32 and not depot.asked
