@@ -44,7 +44,7 @@ async def measure(
 
     async def extend(scored: PairedRows, limit: int, share: float, name: str) -> None:
         """Add batches until `share` of the budget is used. Each is sized by what the one before it cost."""
-        size = FIRST_BATCH
+        size = 1 if evaluator.task.interface.tools else FIRST_BATCH  # a tool loop's cost is hard to guess
         while size > 0 and len(scored.asked) < min(limit, len(rows)) and not scored.cut_short:
             batch, before = rows[len(scored.asked) : min(limit, len(scored.asked) + size)], shares_used()
             await scored.add(batch, assured=len(batch))
